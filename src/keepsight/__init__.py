@@ -1,0 +1,46 @@
+"""Follow an object through a video from one box."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from keepsight.box import Box
+    from keepsight.errors import EndedEarlyError, KeepsightError
+    from keepsight.pipeline import MultiTracker, track
+    from keepsight.presets import create
+    from keepsight.tracking import Estimate, Tracker
+
+__all__ = [
+    "Box",
+    "EndedEarlyError",
+    "Estimate",
+    "KeepsightError",
+    "MultiTracker",
+    "Tracker",
+    "create",
+    "track",
+]
+
+# Loaded on first use, so that `keepsight --help` does not wait for numba or the video decoder.
+_HOMES = {
+    "Box": "box",
+    "EndedEarlyError": "errors",
+    "Estimate": "tracking",
+    "KeepsightError": "errors",
+    "MultiTracker": "pipeline",
+    "Tracker": "tracking",
+    "create": "presets",
+    "track": "pipeline",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("keepsight")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'keepsight' has no attribute {name!r}")
+    return getattr(import_module(f"keepsight.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

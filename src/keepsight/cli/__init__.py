@@ -1,0 +1,1 @@
+"""The `keepsight` command: one module a subcommand."""

@@ -1,0 +1,64 @@
+"""The trackers, by name."""
+
+from importlib import import_module
+from numbers import Integral
+from typing import Any
+
+from keepsight.errors import KeepsightError, unknown
+from keepsight.policies import PolicyChoice
+from keepsight.tracking import Tracker
+
+# Each names a function `(policy, threads, **settings) -> (engine, policy)`. They are imported on demand,
+# since every engine has its own kernels to load.
+PRESETS = {
+    "default": "filters.engine:build",
+    "fast": "filters.engine:build",
+    "cf-select": "selection.engine:build",
+    "dcfnet": "filters.engine:build",
+    "qact": "cotracking.engine:build",
+    "cotrack": "cotracking.engine:build_classic",
+}
+
+
+def create(
+    name: str = "default",
+    *,
+    policy: PolicyChoice = None,
+    threads: int | None = None,
+    channel_order: str = "bgr",
+    **settings: Any,
+) -> Tracker:
+    """Make a tracker. `policy` is a name, the path of a trained policy, or a function of the state."""
+    if not isinstance(name, str) or name not in PRESETS:
+        raise unknown("tracker", name, PRESETS)
+    if threads is not None and not (isinstance(threads, Integral) and threads >= 1):
+        raise KeepsightError(f"threads must be a whole number from 1 up, or None, not {threads!r}.")
+    module, function = PRESETS[name].split(":")
+    build = getattr(import_module(f"keepsight.{module}"), function)
+    engine, chosen = build(policy, threads and int(threads), **settings)
+    return Tracker(engine, chosen, channel_order)
+
+
+def from_spec(spec: str, **options: Any) -> Tracker:
+    """Make a tracker from the command line's `NAME[:POLICY][,SETTING=VALUE...]`. `options` go to `create`."""
+    head, *pairs = spec.split(",")
+    name, _, policy = head.partition(":")
+    for pair in pairs:
+        key, equals, text = pair.partition("=")
+        if not equals:
+            raise KeepsightError(f"In the tracker {spec!r}, {pair!r} should be SETTING=VALUE.")
+        options[key.strip()] = _value(text.strip())
+    if policy:
+        options["policy"] = policy
+    if "name" in options:
+        raise KeepsightError(f"In the tracker {spec!r}, the name comes first and is not a setting.")
+    return create(name, **options)
+
+
+def _value(text: str) -> Any:
+    for number in (int, float):
+        try:
+            return number(text)
+        except ValueError:
+            continue
+    return {"true": True, "false": False, "none": None}.get(text.lower(), text)

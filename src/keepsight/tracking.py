@@ -1,0 +1,130 @@
+"""What all trackers share: an engine offers a choice on each frame, and a policy makes it."""
+
+import copy
+import hashlib
+import json
+import threading
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, Generic, Protocol, Self, TypeVar
+
+from keepsight.box import Box, as_box
+from keepsight.errors import KeepsightError
+from keepsight.frames import FloatArray, Frame, as_frame, check_channel_order
+from keepsight.settings import Settings
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """Where the target is. While it is `lost`, `box` is the last known one."""
+
+    box: Box
+    confidence: float
+    lost: bool
+
+
+class Seen(Protocol):
+    """What an engine found in one frame, before any choice."""
+
+    @property
+    def state(self) -> FloatArray:
+        """The policy's input, of the engine's `state_shape`."""
+
+
+SeenT = TypeVar("SeenT", bound=Seen)
+
+
+class Engine(ABC, Generic[SeenT]):
+    """A tracker without its policy. Tracking and training both drive it through these methods alone.
+
+    It must pickle, and must keep no reference to a frame after `apply`: callers reuse their buffers.
+    """
+
+    settings: Settings
+    action_count: int
+    state_shape: tuple[int, ...]
+
+    @abstractmethod
+    def start(self, frame: Frame, box: Box) -> None:
+        """Forget everything, and learn the target."""
+
+    @abstractmethod
+    def observe(self, frame: Frame) -> SeenT:
+        """Look at the next frame. Changes nothing."""
+
+    @abstractmethod
+    def apply(self, seen: SeenT, action: int) -> Estimate:
+        """Locate the target, then learn."""
+
+    def signature(self) -> dict[str, Any]:
+        """What a learned policy depends on. Engines with weights add those files' digests."""
+        return {"engine": type(self).__name__, "actions": self.action_count, "state": self.state_shape}
+
+
+class Policy(ABC):
+    """Chooses an action from an engine's state."""
+
+    @abstractmethod
+    def __call__(self, state: FloatArray) -> int: ...
+
+    @abstractmethod
+    def describe(self) -> str:
+        """Text that differs between policies that act differently."""
+
+    def reset(self) -> None:  # noqa: B027 (most policies have no memory)
+        """Forget the run so far."""
+
+
+class Tracker:
+    """Follows one object. Make one with `keepsight.create`."""
+
+    def __init__(self, engine: Engine[Any], policy: Policy, channel_order: str = "bgr") -> None:
+        check_channel_order(channel_order)
+        self.engine = engine
+        self.policy = policy
+        self.channel_order = channel_order
+        self._size: tuple[int, int] | None = None
+        self._lock = threading.RLock()
+
+    def init(self, frame: Any, box: Any) -> None:
+        """Start from `box` (x, y, w, h) in `frame`, forgetting any earlier target."""
+        checked = as_frame(frame, self.channel_order)
+        start = as_box(box, checked.width, checked.height)
+        with self._lock:
+            self.engine.start(checked, start)
+            self.policy.reset()
+            self._size = checked.width, checked.height
+
+    def update(self, frame: Any) -> Estimate:
+        """Find the target in the next frame."""
+        checked = as_frame(frame, self.channel_order)
+        with self._lock:
+            if self._size is None:
+                raise KeepsightError("Call init(frame, box) before update(frame).")
+            if self._size != (checked.width, checked.height):
+                raise KeepsightError(
+                    f"The frame size changed from {self._size[0]}x{self._size[1]} to "
+                    f"{checked.width}x{checked.height}. Resize the frame, or call init again."
+                )
+            seen = self.engine.observe(checked)
+            action = self.policy(seen.state)
+            if not 0 <= action < self.engine.action_count:
+                last = self.engine.action_count - 1
+                raise KeepsightError(f"The policy chose action {action!r}; the actions are 0 to {last}.")
+            return self.engine.apply(seen, action)
+
+    def fingerprint(self) -> str:
+        """A hash of the settings, weights and policy, by which stored results are known to be current."""
+        parts = [self.engine.signature(), self.engine.settings.as_dict(), self.policy.describe()]
+        return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self._lock:
+            return copy.deepcopy({name: value for name, value in vars(self).items() if name != "_lock"})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.RLock())
+
+    def __copy__(self) -> Self:
+        # Two trackers on one engine would corrupt each other, so a shallow copy has no use.
+        return copy.deepcopy(self)

@@ -1,0 +1,1 @@
+"""Fitting features, matchers and policies. Needs the `train` extra."""

@@ -1,0 +1,40 @@
+"""Saving and resuming a torch training run."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from keepsight.errors import KeepsightError
+
+
+def save_checkpoint(path: Path, recipe: dict[str, Any], state: dict[str, Any]) -> None:
+    """Store tensors and plain values. An interruption leaves the previous checkpoint whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_suffix(".partial")
+    torch.save({"recipe": recipe, "state": state}, partial)
+    partial.replace(path)
+
+
+def load_checkpoint(path: Path, recipe: dict[str, Any]) -> dict[str, Any] | None:
+    """The stored state, or None if there is none. Another recipe's run is neither resumed nor overwritten."""
+    if not path.exists():
+        return None
+    stored = torch.load(path, map_location="cpu", weights_only=True)
+    for key, value in recipe.items():
+        if stored["recipe"].get(key) != value:
+            raise KeepsightError(
+                f"{path} is from a run with {key} = {stored['recipe'].get(key)!r}, not {value!r}. "
+                "Repeat that run's options to resume it, or choose another output folder."
+            )
+    return stored["state"]
+
+
+def choose_device(name: str) -> torch.device:
+    """Read `--device`: cpu, cuda, cuda:1, mps, or auto for a GPU if there is one."""
+    if name == "auto":
+        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError) as error:
+        raise KeepsightError(f"The device {name!r} is not available: {str(error).splitlines()[0]}") from error

@@ -1,0 +1,136 @@
+"""Decoded footage with random access, and the episodes drawn from it."""
+
+import hashlib
+import itertools
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from keepsight import datasets
+from keepsight.box import Box
+from keepsight.errors import KeepsightError
+from keepsight.frames import Frame, as_frame
+from keepsight.training.progress import progress_bar
+
+# No engine looks at a target in more detail than this (pixels a side), so larger ones are stored shrunk.
+TARGET_SIDE = 72
+
+
+@dataclass
+class Clip:
+    """One target. Its frames stay on disk, mapped into memory."""
+
+    name: str
+    truth: NDArray[np.float64]  # (N, 4) in the stored frames' pixels; NaN where absent or unannotated
+    source: Path
+    cache: Path
+    _pixels: NDArray[np.uint8] | None = field(default=None, repr=False)
+
+    @property
+    def pixels(self) -> NDArray[np.uint8]:
+        """(N, H, W, 3), BGR, read-only."""
+        if self._pixels is None:
+            self._pixels = np.asarray(np.load(self.cache, mmap_mode="r"))
+        return self._pixels
+
+    @property
+    def present(self) -> NDArray[np.intp]:
+        """The frames that have a box."""
+        return np.flatnonzero((self.truth[:, 2:] >= 2).all(1))
+
+    def frame(self, index: int) -> Frame:
+        return as_frame(self.pixels[index])
+
+    def box(self, index: int) -> Box | None:
+        box = Box(*self.truth[index].tolist())
+        return box if box.w >= 2 and box.h >= 2 else None
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_pixels": None}
+
+
+def load_clips(dataset: Path) -> list[Clip]:
+    """Every target with at least two boxes. Footage is decoded once, into `KEEPSIGHT_CACHE`."""
+    by_source: dict[Path, list[datasets.Sequence]] = {}
+    for sequence in datasets.load(dataset):
+        if (sequence.truth[:, 2:] >= 2).all(1).sum() >= 2:
+            by_source.setdefault(sequence.source, []).append(sequence)
+    clips = []
+    with progress_bar("Decoding", len(by_source)) as advance:
+        for sequences in by_source.values():
+            side = min(np.nanmedian(np.sqrt(np.abs(one.truth[:, 2:].prod(1)))) for one in sequences)
+            # Quarter octaves, so that a small change to the boxes keeps the cache.
+            shrink = 2 ** (np.floor(4 * np.log2(max(side / TARGET_SIDE, 1))) / 4)
+            clips += [_clip(sequence, float(shrink)) for sequence in sequences]
+            advance(1)
+    clips = [clip for clip in clips if len(clip.present) >= 2]
+    if not clips:
+        raise KeepsightError(f"{dataset} has no usable clip: training needs a target with two or more boxes.")
+    return clips
+
+
+def _clip(sequence: datasets.Sequence, shrink: float) -> Clip:
+    first = next(iter(sequence.frames()))
+    height, width = first.shape[:2]
+    size = max(round(width / shrink), 1), max(round(height / shrink), 1)
+    identity = (sequence.source.resolve(), sequence.source.stat().st_mtime_ns, len(sequence.truth), size)
+    # Targets may cover different stretches of one source: the first frame tells them apart.
+    key = hashlib.sha256(repr(identity).encode() + first.tobytes()).hexdigest()[:24]
+    cache = Path(os.environ.get("KEEPSIGHT_CACHE", Path.home() / ".cache" / "keepsight")) / f"{key}.npy"
+    if not cache.exists():
+        _decode(sequence, size, cache)
+    scale = np.tile([size[0] / width, size[1] / height], 2)
+    return Clip(sequence.name, sequence.truth * scale, sequence.source, cache)
+
+
+def _decode(sequence: datasets.Sequence, size: tuple[int, int], cache: Path) -> None:
+    cache.parent.mkdir(parents=True, exist_ok=True)
+    header = {"descr": "|u1", "fortran_order": False, "shape": (len(sequence.truth), size[1], size[0], 3)}
+    with tempfile.TemporaryDirectory(dir=cache.parent) as folder:
+        partial = Path(folder) / cache.name
+        with partial.open("wb") as file:
+            np.lib.format.write_array_header_1_0(file, header)
+            for image in sequence.frames():
+                if image.shape[1::-1] != size:
+                    image = np.asarray(Image.fromarray(image).resize(size, Image.Resampling.BOX))
+                file.write(np.ascontiguousarray(image).data)
+        partial.replace(cache)
+
+
+class Moment(NamedTuple):
+    frame: Frame
+    truth: Box | None  # None where there is no annotation, or the target is absent
+
+
+class Episodes:
+    """Random sub-sequences of `length` steps. Short clips play back and forth."""
+
+    def __init__(self, clips: Sequence[Clip], length: int, strides: Sequence[int] = (1,)) -> None:
+        self.clips, self.length, self.strides = clips, length, strides
+        # Long clips count for more, but not so much that a few of them are all that is seen.
+        shares = np.sqrt([len(clip.present) for clip in clips])
+        self._shares = shares / shares.sum()
+
+    def __call__(self, random: np.random.Generator) -> Iterator[Moment]:
+        """`length` + 1 moments, of which the first has a box."""
+        clip = self.clips[random.choice(len(self.clips), p=self._shares)]
+        step = int(random.choice(self.strides) * random.choice((-1, 1)))
+        indices = back_and_forth(int(random.choice(clip.present)), step, *clip.present[[0, -1]])
+        return (Moment(clip.frame(i), clip.box(i)) for i in itertools.islice(indices, self.length + 1))
+
+
+def back_and_forth(start: int, step: int, first: int, last: int) -> Iterator[int]:
+    """Frame numbers from `start` without end, turning at `first` and `last`."""
+    span = int(last - first)
+    for position in itertools.count(int(start - first), step):
+        yield int(last) - abs(position % (2 * span) - span)

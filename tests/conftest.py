@@ -1,0 +1,25 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", max_examples=50, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real footage and peers."""
+    folder = Path(os.environ.get("KEEPSIGHT_DATA", Path(__file__).parents[2] / "shared"))
+    if not (folder / "data").is_dir():
+        pytest.skip(f"no real footage at {folder}; set KEEPSIGHT_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_cache(tmp_path_factory):
+    """Keep decoded training clips out of the user's own cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KEEPSIGHT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
