@@ -1,0 +1,91 @@
+"""Decode a file's video stream, and notice where it is damaged or cut short."""
+
+from collections.abc import Generator
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+from av.video.stream import VideoStream
+
+from keepsight.errors import KeepsightError
+from keepsight.video.source import check_size
+
+# A Matroska file whose packets end this many seconds before its stated length is cut short.
+_SHORTFALL = 0.25
+
+
+class DamageError(Exception):
+    """The next frame cannot be trusted. The message completes "The file ..."."""
+
+
+def open_file(path: Path) -> InputContainer:
+    try:
+        # An absolute path, or FFmpeg would take the "12" of "12:30.mp4" for a protocol.
+        return av.open(str(path.absolute()), metadata_errors="replace")
+    except (av.InvalidDataError, av.EOFError) as error:
+        raise KeepsightError(
+            f"{path} is not a video, or is cut short before its index ({error.strerror})."
+        ) from error
+    except av.FFmpegError as error:
+        raise KeepsightError(f"Cannot open {path}: {error.strerror}.") from error
+
+
+def video_stream(container: InputContainer, name: str, threads: int = 1) -> VideoStream:
+    """The first stream of moving pictures, which cover art is not."""
+    for stream in container.streams.video:
+        if stream.disposition & Disposition.attached_pic:
+            continue
+        # FFmpeg offers to draw a text file as a terminal would.
+        if stream.codec_context is None or stream.codec_context.name == "ansi":
+            continue
+        check_size(name, stream.codec_context.width, stream.codec_context.height)
+        stream.codec_context.thread_type = "AUTO"
+        stream.codec_context.thread_count = threads
+        return stream
+    raise KeepsightError(f"{name} holds no video that can be decoded.")
+
+
+def decode(container: InputContainer, stream: VideoStream) -> Generator[av.VideoFrame, None, None]:
+    """Frames in display order from the container's position, up to the first damaged one."""
+    started = False
+    reached = 0.0
+    try:
+        for packet in container.demux():
+            stamp = packet.pts if packet.pts is not None else packet.dts
+            if stamp is not None:
+                reached = max(reached, float((stamp + (packet.duration or 0)) * packet.time_base))
+            if packet.stream.index == stream.index and packet.size:
+                try:
+                    frames = stream.decode(packet)
+                except av.InvalidDataError:
+                    if started:
+                        raise
+                    continue  # A recording may begin between keyframes.
+                started = started or bool(frames)
+                yield from map(_intact, frames)
+        # Checked before the decoder is drained: its last frames may follow ones that are missing.
+        if _cut_short(container, stream, reached):
+            raise DamageError("is cut short")
+        yield from map(_intact, stream.decode(None))
+    except av.FFmpegError as error:
+        raise DamageError("is damaged or cut short") from error
+
+
+def _intact(frame: av.VideoFrame) -> av.VideoFrame:
+    if frame.is_corrupt:
+        raise DamageError("is damaged")
+    return frame
+
+
+def _cut_short(container: InputContainer, stream: VideoStream, reached: float) -> bool:
+    """Whether the header promises more than the file holds. `reached` is in seconds."""
+    kinds = container.format.name.split(",")
+    if "mp4" in kinds and len(stream.index_entries):
+        last = stream.index_entries[-1]
+        return last.pos + last.size > (container.size or 0)
+    if "avi" in kinds and stream.time_base:
+        return reached < (stream.frames - 1.5) * stream.time_base
+    if "matroska" in kinds and container.duration:
+        return reached < container.duration / av.time_base - _SHORTFALL
+    return False

@@ -1,0 +1,71 @@
+"""From a decoder's frames to the picture that a player shows."""
+
+from typing import cast
+
+import av
+import av.filter
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from keepsight.video.source import Image
+
+# The signs of a display matrix's upper-left 2x2, and the filters that have the same effect.
+_TURNS = {
+    (0, 1, -1, 0): [("transpose", "clock")],
+    (0, -1, 1, 0): [("transpose", "cclock")],
+    (0, 1, 1, 0): [("transpose", "cclock_flip")],
+    (0, -1, -1, 0): [("transpose", "clock_flip")],
+    (-1, 0, 0, -1): [("hflip", ""), ("vflip", "")],
+    (-1, 0, 0, 1): [("hflip", "")],
+    (1, 0, 0, -1): [("vflip", "")],
+}
+
+
+def _turns(frame: av.VideoFrame) -> list[tuple[str, str]]:
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return []
+    corner = np.frombuffer(matrix, np.int32)[[0, 1, 3, 4]].astype(float)
+    a, b, c, d = np.rint(corner / max(np.abs(corner).max(), 1)).astype(int).tolist()
+    return _TURNS.get((a, b, c, d), [])
+
+
+class Display:
+    """Turns and converts the frames of one stream. The first frame fixes the size."""
+
+    def __init__(self, first: av.VideoFrame) -> None:
+        self._turns = _turns(first)
+        self.transposed = any(name == "transpose" for name, _ in self._turns)
+        self.width, self.height = first.width, first.height
+        if self.transposed:
+            self.width, self.height = self.height, self.width
+        self._graph: av.filter.Graph | None = None
+        self._graph_input: tuple[int, int, str] | None = None
+        self._reformatter = VideoReformatter()
+
+    def to_bgr(self, frame: av.VideoFrame) -> Image:
+        if self._turns:
+            frame = self._turn(frame)
+        # A stream may change size midway; a player keeps its window, and so do the boxes.
+        frame = self._reformatter.reformat(frame, self.width, self.height, "bgr24", threads=1)
+        return cast(Image, np.ascontiguousarray(frame.to_ndarray()))
+
+    def _turn(self, frame: av.VideoFrame) -> av.VideoFrame:
+        # FFmpeg turns the decoder's planes many times faster than NumPy turns BGR triples.
+        layout = (frame.width, frame.height, frame.format.name)
+        if self._graph is None or layout != self._graph_input:
+            graph = av.filter.Graph()
+            graph.threads = 1
+            entry = graph.add(
+                "buffer",
+                video_size=f"{frame.width}x{frame.height}",
+                pix_fmt=frame.format.name,
+                time_base="1/1000",
+                colorspace=str(frame.colorspace),
+                range=str(frame.color_range),
+            )
+            steps = [graph.add(name, argument or None) for name, argument in self._turns]
+            graph.link_nodes(entry, *steps, graph.add("buffersink")).configure()
+            self._graph, self._graph_input = graph, layout
+        self._graph.vpush(frame)
+        return self._graph.vpull()

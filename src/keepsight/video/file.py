@@ -1,0 +1,161 @@
+"""A video file, read from any frame with exact numbers and times."""
+
+import shutil
+import tempfile
+from collections.abc import Generator
+from contextlib import closing, suppress
+from fractions import Fraction
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+import av
+import numpy as np
+
+from keepsight.errors import EndedEarlyError, KeepsightError
+from keepsight.video.decoding import DamageError, decode, open_file, video_stream
+from keepsight.video.display import Display
+from keepsight.video.index import FrameIndex, read_index
+from keepsight.video.source import Picture, Pictures, Recording
+
+#: Reading backward parks at most this much decoded video in a temporary file.
+SPOOL_BYTES = 2**30
+_OPENING_FRAMES = 8
+
+# A frame's number, its time in seconds, and the decoder's output.
+_Decoded = Generator[tuple[int, float, av.VideoFrame], None, None]
+
+
+class VideoFile(Recording):
+    def __init__(self, path: Path, threads: int = 1) -> None:
+        self.path = path
+        self.name = str(path)
+        self._threads = threads
+        with open_file(path) as container:
+            stream = video_stream(container, self.name)
+            try:
+                self._first = next(decode(container, stream))
+            except (DamageError, StopIteration):
+                raise KeepsightError(f"{path} holds no frame that can be decoded.") from None
+            self.fps = float(stream.average_rate or stream.guessed_rate or 30)
+            self.time_base = stream.time_base or Fraction(1, 90_000)
+            seconds = (container.duration or 0) / av.time_base
+            self.expected_count = stream.frames or round(seconds * self.fps) or None
+            shape = stream.sample_aspect_ratio or Fraction(1)
+        display = Display(self._first)
+        self.width, self.height = display.width, display.height
+        #: A pixel's displayed width over its height.
+        self.pixel_shape = 1 / shape if display.transposed else shape
+        #: The container's time of frame 0, in seconds.
+        self.origin = float((self._first.pts or 0) * self.time_base)
+
+    @cached_property
+    def index(self) -> FrameIndex | None:
+        opening = []
+        with suppress(EndedEarlyError), closing(self._from_beginning()) as decoded:
+            for _, _, frame in islice(decoded, _OPENING_FRAMES):
+                opening.append(frame.pts)
+        return read_index(self.path, opening or [self._first.pts])
+
+    def count(self) -> int:
+        if self.index is not None:
+            return len(self.index.stamps)
+        count = 0
+        with suppress(EndedEarlyError):
+            for _ in self._from_beginning():
+                count += 1
+        return count
+
+    def frames(self, start: int = 0, stop: int | None = None) -> Pictures:
+        if stop is not None and stop <= start:
+            return
+        display = Display(self._first)
+        with closing(self._from(start)) as decoded:
+            for number, time, frame in decoded:
+                yield Picture(number, time, display.to_bgr(frame))
+                if number + 1 == stop:
+                    return
+
+    def frames_backward(self, start: int, stop: int) -> Pictures:
+        # Frames decode only forward, so each stretch from a keyframe is parked on disk.
+        room = min(SPOOL_BYTES, shutil.disk_usage(tempfile.gettempdir()).free // 2)
+        shape = (self.height, self.width, 3)
+        size = self.height * self.width * 3
+        with tempfile.TemporaryFile() as spool:
+            while stop > start:
+                entry = self.index.entry_before(stop - 1) if self.index else 0
+                first = max(start, entry, stop - max(1, room // size))
+                spool.seek(0)
+                times = []
+                for picture in self.frames(first, stop):
+                    spool.write(picture.image.data)
+                    times.append(picture.time)
+                for offset in reversed(range(len(times))):
+                    image = np.empty(shape, np.uint8)
+                    spool.seek(offset * size)
+                    spool.readinto(image.data)
+                    yield Picture(first + offset, times[offset], image)
+                stop = first
+
+    def _from(self, start: int) -> _Decoded:
+        """Seek where the index allows; decode from the top where it does not, or proves wrong."""
+        if start > _OPENING_FRAMES and self.index is not None:
+            if start >= len(self.index.stamps):
+                return
+            if self.index.entry_before(start) > 0:
+                with closing(self._from_keyframe(self.index, start)) as decoded:
+                    for item in decoded:
+                        yield item
+                        start = item[0] + 1
+                if start == len(self.index.stamps):
+                    return
+        with closing(self._from_beginning()) as decoded:
+            yield from islice(decoded, start, None)
+
+    def _from_beginning(self) -> _Decoded:
+        number, time, shift = 0, 0.0, 0.0
+        with open_file(self.path) as container:
+            try:
+                for frame in decode(container, video_stream(container, self.name, self._threads)):
+                    stated = None if frame.pts is None else self._seconds(frame.pts)
+                    if number and (stated is None or stated + shift <= time):
+                        # Raw streams have no clock, and joined recordings restart theirs.
+                        time += 1 / self.fps
+                        shift = 0.0 if stated is None else time - stated
+                    elif stated is not None:
+                        time = stated + shift
+                    yield number, time, frame
+                    number += 1
+            except DamageError as error:
+                raise self._ended(number, error) from error
+
+    def _from_keyframe(self, index: FrameIndex, start: int) -> _Decoded:
+        """Frames from `start`, for as long as their timestamps are those of the index."""
+        number = start
+        entry = index.entry_before(start)
+        with open_file(self.path) as container:
+            stream = video_stream(container, self.name, self._threads)
+            # Some containers seek by decoding time and overshoot: then aim a keyframe earlier.
+            for aim in (entry, index.entry_before(entry - 1)):
+                try:
+                    container.seek(int(index.stamps[aim]), stream=stream)
+                    for frame in decode(container, stream):
+                        if frame.pts is not None and frame.pts < index.stamps[start]:
+                            continue
+                        if number == len(index.stamps) or frame.pts != index.stamps[number]:
+                            break
+                        yield number, self._seconds(int(index.stamps[number])), frame
+                        number += 1
+                except av.FFmpegError:
+                    return
+                except DamageError as error:
+                    if number > start:
+                        raise self._ended(number, error) from error
+                if number > start:
+                    return
+
+    def _seconds(self, stamp: int) -> float:
+        return float((stamp - (self._first.pts or 0)) * self.time_base)
+
+    def _ended(self, number: int, error: DamageError) -> EndedEarlyError:
+        return EndedEarlyError(f"Stopped at frame {number}: {self.path} {error}.")

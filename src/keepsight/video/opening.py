@@ -1,0 +1,43 @@
+"""Choose the reader for what a user named."""
+
+import math
+import os
+import re
+from numbers import Real
+from pathlib import Path
+
+from keepsight.errors import KeepsightError
+from keepsight.video.source import Source
+
+SourceName = str | int | os.PathLike[str]
+
+
+def open_source(path: SourceName | Source, fps: float = 30, *, threads: int = 1) -> Source:
+    """Open a video file, a folder of images, a camera (by its index) or a stream (by its URL).
+
+    `fps` gives times to a folder's images. `threads` is how many the video decoder may use.
+    """
+    if isinstance(path, Source):
+        return path
+    if not isinstance(fps, Real) or not (math.isfinite(fps) and 0.001 <= fps <= 1e6):
+        raise KeepsightError(f"fps must be a number from 0.001 to 1,000,000, not {fps!r}.")
+    if isinstance(path, bool) or not isinstance(path, str | int | os.PathLike):
+        raise KeepsightError(
+            "The source must be a path, a camera index or a URL, not a "
+            f"{type(path).__name__}. For frames in memory, use create() or MultiTracker."
+        )
+    name = str(path) if isinstance(path, int) else os.fspath(path)
+    on_disk = not isinstance(path, int)
+    if on_disk and os.path.isdir(name):
+        from keepsight.video.folder import ImageFolder
+
+        return ImageFolder(Path(name), fps)
+    if on_disk and os.path.isfile(name):
+        from keepsight.video.file import VideoFile
+
+        return VideoFile(Path(name), threads)
+    if name.isdecimal() or re.match(r"[A-Za-z][A-Za-z0-9+]+://", name):
+        from keepsight.video.live import LiveSource
+
+        return LiveSource(name)
+    raise KeepsightError(f"There is no video file or folder of images at {name!r}.")

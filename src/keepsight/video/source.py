@@ -1,0 +1,71 @@
+"""What every kind of source gives: numbered, timed pictures."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from keepsight.errors import KeepsightError
+
+Image = NDArray[np.uint8]
+
+MAX_PIXELS = 8192 * 8192
+
+
+class Picture:
+    """One frame of a source. `index` counts from 0, and `time` is seconds from the first."""
+
+    def __init__(self, index: int, time: float, image: Image) -> None:
+        self.index = index
+        self.time = time
+        self._image = image
+
+    @property
+    def image(self) -> Image:
+        """uint8 BGR, (height, width, 3), turned as a player shows it."""
+        return self._image
+
+
+Pictures = Generator[Picture, None, None]
+
+
+class Source(ABC):
+    """A run of pictures of one size. Each iteration starts afresh."""
+
+    name: str
+    width: int
+    height: int
+    #: Frames a second, on average.
+    fps: float
+    #: The likely number of frames, for progress bars; None where nothing says.
+    expected_count: int | None = None
+    #: A live source cannot seek, and skips the frames that its reader is too slow for.
+    live = False
+
+    @abstractmethod
+    def frames(self, start: int = 0, stop: int | None = None) -> Pictures:
+        """The pictures with `start <= index < stop`, in order."""
+
+    def __iter__(self) -> Iterator[Picture]:
+        return self.frames()
+
+
+class Recording(Source):
+    """A source on disk, which can be read from any frame and in either direction."""
+
+    @abstractmethod
+    def count(self) -> int:
+        """The exact number of frames."""
+
+    @abstractmethod
+    def frames_backward(self, start: int, stop: int) -> Pictures:
+        """The pictures with `start <= index < stop`, last first, in bounded memory."""
+
+
+def check_size(name: str, width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise KeepsightError(
+            f"{name} is {width}x{height}, past the limit of {MAX_PIXELS:,} pixels a frame "
+            "(8192x8192). Scale it down first."
+        )
