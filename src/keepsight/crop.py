@@ -29,6 +29,7 @@ def crop(
     if out is None:
         out = np.empty((3, size[1], size[0]), np.float32)
     left, top = centre[0] - extent[0] / 2, centre[1] - extent[1] / 2
+    frame.prepare(left, top, left + extent[0], top + extent[1])
     _resample(frame.pixels, *frame.channels, left, top, *extent, -1.0 if fill is None else fill, out)
     return out
 

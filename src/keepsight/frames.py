@@ -27,6 +27,9 @@ class Frame(NamedTuple):
     def width(self) -> int:
         return self.pixels.shape[1]
 
+    def prepare(self, left: float, top: float, right: float, bottom: float) -> None:
+        """Called before this window of `pixels` is read. A decoder's frame converts its colours only then."""
+
 
 def check_channel_order(channel_order: str) -> None:
     if not isinstance(channel_order, str) or channel_order not in CHANNEL_ORDERS:

@@ -16,7 +16,7 @@ train = typer.Typer(
     no_args_is_help=True, help="Train weights on annotated sequences (needs the train extra)."
 )
 
-for name in ("demo", "track", "render", "ui", "eval", "report"):
+for name in ("demo", "track", "render", "ui", "batch", "eval", "report"):
     if find_spec(f"keepsight.cli.{name}"):
         app.command(name)(import_module(f"keepsight.cli.{name}").command)
 for name in ("default", "features", "selector", "qact"):

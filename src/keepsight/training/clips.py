@@ -4,8 +4,10 @@ import hashlib
 import itertools
 import os
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -40,7 +42,7 @@ class Clip:
             self._pixels = np.asarray(np.load(self.cache, mmap_mode="r"))
         return self._pixels
 
-    @property
+    @cached_property
     def present(self) -> NDArray[np.intp]:
         """The frames that have a box."""
         return np.flatnonzero((self.truth[:, 2:] >= 2).all(1))
@@ -117,13 +119,17 @@ class Episodes:
 
     def __init__(self, clips: Sequence[Clip], length: int, strides: Sequence[int] = (1,)) -> None:
         self.clips, self.length, self.strides = clips, length, strides
-        # Long clips count for more, but not so much that a few of them are all that is seen.
-        shares = np.sqrt([len(clip.present) for clip in clips])
+        # Long clips and crowded scenes count for more, but not so much that they are all that is seen.
+        targets = Counter(clip.source for clip in clips)
+        shares = np.sqrt([len(clip.present) / targets[clip.source] for clip in clips])
         self._shares = shares / shares.sum()
+
+    def pick(self, random: np.random.Generator) -> Clip:
+        return self.clips[random.choice(len(self.clips), p=self._shares)]
 
     def __call__(self, random: np.random.Generator) -> Iterator[Moment]:
         """`length` + 1 moments, of which the first has a box."""
-        clip = self.clips[random.choice(len(self.clips), p=self._shares)]
+        clip = self.pick(random)
         step = int(random.choice(self.strides) * random.choice((-1, 1)))
         indices = back_and_forth(int(random.choice(clip.present)), step, *clip.present[[0, -1]])
         return (Moment(clip.frame(i), clip.box(i)) for i in itertools.islice(indices, self.length + 1))

@@ -26,7 +26,7 @@ def export_onnx(
     module = copy.deepcopy(module).cpu().eval()
     inputs = tuple(example.cpu().contiguous() for example in examples)
     shapes = tuple(
-        {axis: torch.export.Dim.DYNAMIC for axis in (free_axes or {}).get(i, ())} for i in range(len(inputs))
+        dict.fromkeys((free_axes or {}).get(i, ()), torch.export.Dim.DYNAMIC) for i in range(len(inputs))
     )
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
