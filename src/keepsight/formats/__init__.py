@@ -1,0 +1,1 @@
+"""Files of boxes: reading users' tables, and writing tracks for other tools."""
