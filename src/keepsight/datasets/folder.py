@@ -1,0 +1,27 @@
+"""The plain layout: a folder a sequence, with its footage and `groundtruth.txt` (0-based)."""
+
+import re
+from pathlib import Path
+
+from keepsight.datasets import otb
+from keepsight.datasets.files import find_footage, read_truth, truth_files
+from keepsight.datasets.sequence import Sequence
+from keepsight.errors import KeepsightError
+
+
+def read(folder: Path) -> list[Sequence]:
+    """A sequence for each annotation file. `groundtruth_rect*.txt` is OTB's, and read by its rules."""
+    source = find_footage(folder)
+    sequences = []
+    for path in truth_files(folder):
+        rect, suffix = re.findall(r"(?i)groundtruth(_rect)?[-_. ]*(.*)", path.stem)[0]
+        name = f"{folder.name}.{suffix}" if suffix else folder.name
+        truth = read_truth(path, origin=1 if rect else 0)
+        # OTB ships an empty file for Human4's first target.
+        if len(truth):
+            sequences.append(
+                otb.sequence(name, truth, source, folder) if rect else Sequence(name, truth, source)
+            )
+    if not sequences:
+        raise KeepsightError(f"The annotations of {folder} are empty.")
+    return sequences

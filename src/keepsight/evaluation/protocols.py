@@ -1,0 +1,87 @@
+"""Where runs start, under the three protocols of Wu, Lim and Yang's "Object Tracking Benchmark"."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from keepsight.box import Box
+from keepsight.datasets import Sequence
+from keepsight.errors import KeepsightError, unknown
+
+PROTOCOLS = ("ope", "tre", "sre")
+TRE_STARTS = 20
+TRE_SHORTEST_RUN = 20
+
+SHIFTS = {"left": (-1, 0), "right": (1, 0), "up": (0, -1), "down": (0, 1)}
+# OTB's four diagonal "shifts" pull one corner outwards, and leave the opposite one in place.
+CORNERS = {"top-left": (-1, -1), "top-right": (1, -1), "bottom-left": (-1, 1), "bottom-right": (1, 1)}
+SCALES = {"scale-080": 0.8, "scale-090": 0.9, "scale-110": 1.1, "scale-120": 1.2}
+
+
+class Start(NamedTuple):
+    frame: int
+    protocol: str = "ope"
+    variant: str = ""  # tells the runs of one sequence apart
+
+
+def first_start(sequence: Sequence) -> Start:
+    if not sequence.visible.any():
+        raise KeepsightError(f"{sequence.name} has no box to start from.")
+    return Start(int(sequence.visible.argmax()))
+
+
+def starts(sequence: Sequence, protocol: str) -> list[Start]:
+    first = first_start(sequence)
+    if protocol == "ope":
+        return [first]
+    if protocol == "sre":
+        return [Start(first.frame, protocol, variant) for variant in (*SHIFTS, *CORNERS, *SCALES)]
+    if protocol == "tre":
+        return [Start(frame, protocol, f"from-{frame}") for frame in _spread(sequence) or [first.frame]]
+    raise unknown("protocol", protocol, PROTOCOLS)
+
+
+def _spread(sequence: Sequence) -> list[int]:
+    """Even steps through the frames whose box is fit to start from."""
+    fit = sequence.visible & (sequence.truth[:, :2] >= 0).all(1)
+    fit[max(len(fit) - TRE_SHORTEST_RUN + 1, 0) :] = False
+    frames = np.setdiff1d(np.flatnonzero(fit), sequence.unfit_starts)
+    if not len(frames):
+        return []
+    steps = np.minimum(np.arange(TRE_STARTS) * len(frames) // (TRE_STARTS - 1), len(frames) - 1)
+    return np.unique(frames[steps]).tolist()
+
+
+def start_box(sequence: Sequence, start: Start, width: int, height: int) -> Box:
+    """The true box, or under SRE the disturbed one, rounded and kept in the frame as OTB's toolkit does."""
+    box = Box(*sequence.truth[start.frame].tolist())
+    if start.protocol != "sre":
+        return box
+    x, y, w, h = _disturb(box, start.variant)
+    x, y = max(x, 0), max(y, 0)
+    return Box(x, y, min(w, width - x), min(h, height - y))
+
+
+def _disturb(box: Box, variant: str) -> Box:
+    if variant in SHIFTS:
+        dx, dy = SHIFTS[variant]
+        return Box(box.x + dx * math.ceil(box.w / 10), box.y + dy * math.ceil(box.h / 10), box.w, box.h)
+    if variant in CORNERS:
+        dx, dy = CORNERS[variant]
+        (x, w), (y, h) = _pull(box.x, box.w, dx), _pull(box.y, box.h, dy)
+        return Box(x, y, w, h)
+    scale = SCALES[variant]
+    return Box(*map(_round, Box.from_centre(*box.centre, scale * box.w, scale * box.h)))
+
+
+def _pull(low: float, size: float, direction: int) -> tuple[float, float]:
+    if direction > 0:
+        return low, _round(low + size + size / 10) - low
+    pulled = _round(low - size / 10)
+    return pulled, low + size - pulled
+
+
+def _round(value: float) -> float:
+    """Halves go up, as in MATLAB; Python's go to the even number."""
+    return float(math.floor(value + 0.5))
