@@ -1,0 +1,1 @@
+"""Correlation filters: features, Fourier maths, a bank of filters, and the `dcfnet` engine."""

@@ -1,0 +1,71 @@
+"""Multi-channel correlation filters (Xie et al., eqs. 2 to 5)."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numba import njit
+
+from keepsight.filters.fourier import Shift, Spectrum, shifted
+from keepsight.frames import FloatArray
+
+
+class FilterBank:
+    """`count` filters that start from one sample, and then learn apart.
+
+    A sample is the (channels, n, n // 2 + 1) spectrum of windowed features. `regularisation` is relative
+    to the first sample's mean power, so that one value suits features of any strength.
+    """
+
+    def __init__(self, sample: Spectrum, label: Spectrum, regularisation: float, count: int = 1) -> None:
+        self.label = label
+        self.numerators = np.zeros((count, *sample.shape), np.complex64)
+        self.denominators = np.zeros((count, *label.shape), np.float32)
+        self.learn(sample, 1.0, filters=range(count))
+        self.floor = regularisation * float(self.denominators[0].mean()) + 1e-12
+
+    def respond(self, searches: Spectrum) -> Spectrum:
+        """Eq. 3: the (count, windows, n, n // 2 + 1) responses to (windows, channels, n, n // 2 + 1)."""
+        return _respond(self.numerators, self.denominators, self.floor, searches)
+
+    def learn(
+        self, sample: Spectrum, rate: float, shift: Shift = (0.0, 0.0), filters: Iterable[int] = (0,)
+    ) -> None:
+        """Eqs. 4 and 5, for a sample whose target lies `shift` cells off its middle."""
+        label = shifted(self.label, *shift)
+        for index in filters:
+            _learn(self.numerators[index], self.denominators[index], sample, label, rate)
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _respond(numerators: Spectrum, denominators: FloatArray, floor: float, searches: Spectrum) -> Spectrum:
+    count, channels, rows, columns = numerators.shape
+    cells = rows * columns
+    filters, windows = numerators.reshape(count, channels, cells), searches.reshape(-1, channels, cells)
+    out = np.zeros((count, len(windows), cells), np.complex64)
+    for k in range(count):
+        # The floor joins here: averaged into the denominator, as eq. 5 prints it, it would grow.
+        gain = np.float32(1) / (denominators[k].ravel() + np.float32(floor))
+        for w in range(len(windows)):
+            total = out[k, w]
+            for channel in range(channels):
+                weights, values = filters[k, channel], windows[w, channel]
+                for cell in range(cells):
+                    total[cell] += weights[cell] * values[cell]
+            for cell in range(cells):
+                total[cell] *= gain[cell]
+    return out.reshape(count, len(windows), rows, columns)
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _learn(
+    numerator: Spectrum, denominator: FloatArray, sample: Spectrum, label: Spectrum, rate: float
+) -> None:
+    keep, take = np.float32(1 - rate), np.float32(rate)
+    wanted, power = label.ravel() * take, denominator.ravel()
+    power *= keep
+    for channel in range(len(sample)):
+        weights, values = numerator[channel].ravel(), sample[channel].ravel()
+        for cell in range(len(values)):
+            value = values[cell]
+            weights[cell] = weights[cell] * keep + wanted[cell] * value.conjugate()
+            power[cell] += take * (value.real * value.real + value.imag * value.imag)

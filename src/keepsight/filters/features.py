@@ -1,0 +1,90 @@
+"""DCFNet's features: two convolutions in onnxruntime, then normalisation and window in one pass."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numba import njit
+
+from keepsight import weights
+from keepsight.crop import crop
+from keepsight.errors import KeepsightError
+from keepsight.filters import fourier, published
+from keepsight.frames import FloatArray, Frame
+from keepsight.network import Network
+
+SHIPPED = "features.onnx"
+MIN_GRID = 8
+
+# Local response normalisation: x / (1 + LRN_WEIGHT * (sum of squares over five channels)) ** 0.75.
+LRN_WEIGHT = 1e-4 / 5
+
+
+class FeatureExtractor:
+    """Turns windows of a frame into (channels, grid, grid) features.
+
+    `source` is a shipped file's name, an ONNX file from (N, 3, size, size) BGR crops to unnormalised
+    features, or DCFNet's published weights as .npz. `size` defaults to that of the file's training.
+    """
+
+    def __init__(self, source: str = SHIPPED, size: int | None = None, threads: int | None = None) -> None:
+        path = weights.find(source)
+        model = published.to_onnx(path) if path.suffix.lower() == ".npz" else path
+        self._network = Network(model, threads)
+        self.digest = hashlib.sha256(self._network.model).hexdigest()
+        self.size = size or _trained_size(path)
+        self.channels, self.grid = self._measure(path)
+
+    def __call__(
+        self, frame: Frame, centre: tuple[float, float], extents: Sequence[tuple[float, float]]
+    ) -> FloatArray:
+        """(len(extents), channels, grid, grid), before normalisation."""
+        crops = np.empty((len(extents), 3, self.size, self.size), np.float32)
+        for out, extent in zip(crops, extents, strict=True):
+            crop(frame, centre, extent, (self.size, self.size), out=out)
+        return self._network(crops)[0]
+
+    def _measure(self, path: Path) -> tuple[int, int]:
+        problem = f"{path} is not a feature network for crops of {self.size} pixels"
+        try:
+            shape = self._network(np.zeros((1, 3, self.size, self.size), np.float32))[0].shape
+        except Exception as error:  # onnxruntime's errors share no narrower base
+            raise KeepsightError(f"{problem}: its inputs are {self._network.input_shapes}.") from error
+        if len(shape) != 4 or shape[2] != shape[3] or shape[2] < MIN_GRID:
+            raise KeepsightError(f"{problem}: it gives {shape}, not a square of {MIN_GRID} or more cells.")
+        return shape[1], shape[2]
+
+
+def _trained_size(path: Path) -> int:
+    if path.suffix.lower() == ".npz" or not path.with_suffix(".json").exists():
+        return published.CROP_SIZE
+    return int(weights.read_manifest(path)["settings"].get("crop_size", published.CROP_SIZE))
+
+
+def spectra(features: FloatArray, window: FloatArray) -> fourier.Spectrum:
+    """The spectra of (N, channels, grid, grid) features, normalised and windowed."""
+    return fourier.transform(normalise(features, window))
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def normalise(features: FloatArray, window: FloatArray) -> FloatArray:
+    """Local response normalisation across five channels, times the window."""
+    count, channels, rows, columns = features.shape
+    cells = rows * columns
+    maps, taper = features.reshape(count, channels, cells), window.ravel()
+    out = np.empty_like(maps)
+    nothing = np.zeros(cells, np.float32)
+    for k in range(count):
+        for channel in range(channels):
+            a = maps[k, channel - 2] if channel >= 2 else nothing
+            b = maps[k, channel - 1] if channel >= 1 else nothing
+            d = maps[k, channel + 1] if channel + 1 < channels else nothing
+            e = maps[k, channel + 2] if channel + 2 < channels else nothing
+            c, result = maps[k, channel], out[k, channel]
+            for i in range(cells):
+                energy = a[i] * a[i] + b[i] * b[i] + c[i] * c[i] + d[i] * d[i] + e[i] * e[i]
+                # Two square roots vectorise, where a power does not.
+                inverse = np.float32(1) / np.sqrt(np.float32(1) + np.float32(LRN_WEIGHT) * energy)
+                result[i] = c[i] * taper[i] * inverse * np.sqrt(inverse)
+    return out.reshape(features.shape)
