@@ -8,16 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keepsight.errors import KeepsightError
+from keepsight.formats.boxes import read_boxes
 from keepsight.video.folder import SUFFIXES
 
 VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm"}
 IMAGE_FOLDERS = ("img", "color", "images", "frames")
-
-
-def read_boxes(path: Path) -> NDArray[np.float64]:
-    return np.array(
-        re.split(r"[\s,;]+", path.read_text().strip()) if path.read_text().strip() else [], float
-    ).reshape(-1, 4)
 
 
 def read_truth(path: Path, origin: int = 0) -> NDArray[np.float64]:

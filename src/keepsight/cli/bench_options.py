@@ -1,0 +1,37 @@
+"""The arguments that `eval`, `report` and `batch` have in common."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from keepsight.datasets import Sequence
+
+Dataset = Annotated[
+    Path, typer.Argument(help="OTB, GOT-10k, LaSOT, UAV123, VOT, VID, YouTube-BB, or a folder of sequences.")
+]
+Protocol = Annotated[
+    str, typer.Option(metavar="ope|tre|sre", help="One pass, 20 start frames, or 12 disturbed start boxes.")
+]
+Subset = Annotated[str | None, typer.Option(metavar="otb2013|tb50|otb100", help="Only one of OTB's subsets.")]
+SequenceNames = Annotated[
+    list[str] | None,
+    typer.Option("--sequence", metavar="NAME", help="Only this sequence. Repeat for several."),
+]
+Jobs = Annotated[int, typer.Option("--jobs", "-j", help="Processes on this machine; -1 for one a core.")]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers (the cluster extra)."),
+]
+
+
+def load_chosen(dataset: Path, names: list[str] | None, subset: str | None) -> list["Sequence"]:
+    from keepsight import datasets
+    from keepsight.datasets.otb import SUBSETS
+
+    sequences = datasets.select(datasets.load(dataset), names or (), subset)
+    if subset and len(sequences) < (full := len(SUBSETS[subset.lower()])):
+        print(f"This is only {len(sequences)} of {subset}'s {full} sequences.", file=sys.stderr)
+    return sequences

@@ -1,0 +1,122 @@
+"""Runs trackers over a data set into a folder of results, doing only what is missing or stale."""
+
+import os
+from collections.abc import Callable, Iterable
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import keepsight
+from keepsight.datasets import Sequence
+from keepsight.errors import KeepsightError
+from keepsight.evaluation.protocols import Start, starts
+from keepsight.evaluation.results import Results
+from keepsight.evaluation.running import Run, run_sequence
+from keepsight.evaluation.scoring import SequenceScore
+from keepsight.evaluation.trackers import make_tracker, split_label
+from keepsight.parallel import Failure, raise_failures, run_all
+from keepsight.tracking import Tracker
+
+
+class Job(NamedTuple):
+    label: str
+    spec: str
+    fingerprint: str
+    sequence: Sequence
+    start: Start
+    directory: str  # what relative paths in `spec` start from
+
+    @property
+    def name(self) -> str:
+        return f"{self.label} on {self.sequence.name} {self.start.variant}".rstrip()
+
+
+class Experiment:
+    """`trackers` are as on the command line: `[LABEL=]SPEC`."""
+
+    def __init__(
+        self,
+        trackers: Iterable[str],
+        sequences: list[Sequence],
+        folder: Path,
+        protocol: str = "ope",
+        force: bool = False,
+    ) -> None:
+        self.results: dict[str, Results] = {}
+        every: list[Job] = []
+        for label, spec in dict.fromkeys(map(split_label, trackers)):
+            if label.casefold() in map(str.casefold, self.results):
+                raise KeepsightError(f"Two trackers would share the folder {label!r}. Name them: NAME={spec}")
+            self.results[label] = Results(folder / label)
+            fingerprint = make_tracker(spec).fingerprint()
+            every += [
+                Job(label, spec, fingerprint, sequence, start, str(Path.cwd()))
+                for sequence in sequences
+                for start in starts(sequence, protocol)
+            ]
+        self._version = keepsight.__version__
+        self.total = len(every)
+        stale = [job for job in every if force or not self._is_current(job)]
+        # Longest first, so that no worker is left with a long one at the end.
+        self.pending = sorted(stale, key=lambda job: job.start.frame - len(job.sequence.truth))
+
+    def run(
+        self,
+        jobs: int = 1,
+        scheduler: str | None = None,
+        on_done: Callable[[Job, Failure | None], Any] | None = None,
+    ) -> None:
+        """Save each run as it ends. If some fail, the others still run, and one error follows."""
+        failures = {}
+        for results in self.results.values():
+            results.folder.mkdir(parents=True, exist_ok=True)
+        with closing(run_all(_run, self.pending, jobs, scheduler)) as outcomes:
+            for index, outcome in outcomes:
+                job = self.pending[index]
+                if isinstance(outcome, Failure):
+                    failures[job.name] = outcome
+                else:
+                    self.results[job.label].save(job.sequence, job.start, outcome, self._stamp(job))
+                if on_done:
+                    on_done(job, failures.get(job.name))
+        raise_failures(failures, self.total)
+
+    def _is_current(self, job: Job) -> bool:
+        return self.results[job.label].is_current(job.sequence, job.start, self._stamp(job))
+
+    def _stamp(self, job: Job) -> dict[str, Any]:
+        sequence = job.sequence
+        return {
+            "tracker": job.fingerprint,
+            "keepsight": self._version,
+            "start": [job.start.frame, *sequence.truth[job.start.frame].tolist()],
+            "footage": [sequence.offset, len(sequence.truth), sequence.origin, _last_change(sequence.source)],
+        }
+
+
+def evaluate(
+    trackers: Iterable[str], sequences: list[Sequence], folder: Path, protocol: str = "ope", jobs: int = 1
+) -> dict[str, list[SequenceScore]]:
+    """What `keepsight eval` does, for scripts: bring the results up to date, and score them."""
+    experiment = Experiment(trackers, sequences, Path(folder), protocol)
+    experiment.run(jobs)
+    return {label: results.score(sequences, protocol) for label, results in experiment.results.items()}
+
+
+def _last_change(source: Path) -> int | None:
+    if not source.exists():
+        return None
+    files = list(os.scandir(source)) if source.is_dir() else []
+    return max(
+        (file.stat().st_mtime_ns for file in files if not file.name.startswith(".")),
+        default=source.stat().st_mtime_ns,
+    )
+
+
+def _run(job: Job) -> Run:
+    with suppress(OSError):  # A worker on another machine may not have it.
+        os.chdir(job.directory)
+    tracker = make_tracker(job.spec)
+    if isinstance(tracker, Tracker) and tracker.fingerprint() != job.fingerprint:
+        raise KeepsightError("Its weights changed during the run, or differ on the worker.")
+    return run_sequence(tracker, job.sequence, job.start)

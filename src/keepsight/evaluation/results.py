@@ -1,0 +1,191 @@
+"""A tracker's folder of results: box files as the field's toolkits have them, and our details beside them."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from keepsight.datasets import Sequence, name_key
+from keepsight.datasets.files import entries, subfolders
+from keepsight.errors import KeepsightError, unknown
+from keepsight.evaluation.metrics import Floats
+from keepsight.evaluation.protocols import Start, starts
+from keepsight.evaluation.running import Run
+from keepsight.evaluation.scoring import SequenceScore, score_sequence
+from keepsight.formats.boxes import read_boxes
+
+DETAILS = "details"
+PER_FRAME = ("confidence", "lost", "seconds", "cpu_seconds")
+
+
+class Results:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def save(self, sequence: Sequence, start: Start, run: Run, stamp: dict[str, Any]) -> None:
+        """`stamp` says what the run depended on."""
+        path = self._path(sequence, start)
+        text = box_text(run.boxes[_first_row(start) :] + (sequence.origin, sequence.origin, 0, 0)).encode()
+        columns = {name: np.round(getattr(run, name)[run.start :] * 1.0, 6) for name in PER_FRAME}
+        values = {
+            name: np.where(np.isfinite(column), column, None).tolist() for name, column in columns.items()
+        }  # type: ignore[call-overload]
+        details = {"stamp": stamp, "boxes": hashlib.sha256(text).hexdigest(), **values}
+        # The details name the boxes by their hash, so a stop between the two writes is found out.
+        _write(_details_path(path), json.dumps(details).encode())
+        _write(path, text)
+
+    def is_current(self, sequence: Sequence, start: Start, stamp: dict[str, Any]) -> bool:
+        return _details(self._path(sequence, start)).get("stamp") == stamp
+
+    def read(self, sequence: Sequence, protocol: str = "ope") -> list[Run]:
+        return [run for run, _ in self._read(sequence, protocol)]
+
+    def score(self, sequences: Iterable[Sequence], protocol: str = "ope") -> list[SequenceScore]:
+        scores, versions = [], {}
+        for sequence in sequences:
+            runs, stamps = zip(*self._read(sequence, protocol), strict=True)
+            versions |= {stamp["tracker"]: sequence.name for stamp in stamps if stamp}
+            scores.append(score_sequence(sequence, *runs))
+        if len(versions) > 1:
+            pair = " and ".join(list(versions.values())[:2])
+            raise KeepsightError(
+                f"{self.folder} mixes runs with different settings or weights ({pair}). Run eval again."
+            )
+        return scores
+
+    def _read(self, sequence: Sequence, protocol: str) -> list[tuple[Run, dict[str, Any] | None]]:
+        found = []
+        for start in starts(sequence, protocol):
+            for path in self._find(sequence, start):
+                run, details = Run.blank(len(sequence.truth), start.frame), _details(path)
+                run.boxes[_first_row(start) :] = _read_rows(path, sequence, start)
+                for name in PER_FRAME:
+                    if len(details.get(name, ())) == len(sequence.truth) - run.start:
+                        getattr(run, name)[run.start :] = np.array(details[name], np.float64)
+                found.append((run, details.get("stamp")))
+        return found
+
+    def _path(self, sequence: Sequence, start: Start) -> Path:
+        if start.protocol == "ope":
+            return self.folder / f"{sequence.name}.txt"
+        return self.folder / start.protocol / f"{sequence.name}.{start.variant}.txt"
+
+    def _find(self, sequence: Sequence, start: Start) -> list[Path]:
+        """Our own file, one under another spelling, or the repeats of GOT-10k's layout."""
+        path = self._path(sequence, start)
+        if path.is_file():
+            return [path]
+        if start.protocol == "ope":
+            key = name_key(sequence.name)
+            # Human4 has one target, which got10k names without its number.
+            spelt = self._by_key.get(key) or (self._by_key.get("human4") if key == "human4.2" else None)
+            if spelt and len(spelt) > 1:
+                raise KeepsightError(f"Both {spelt[0]} and {spelt[1].name} are results for {sequence.name}.")
+            repeats = (self.folder / sequence.name).glob("*_[0-9][0-9][0-9].txt")
+            if paths := spelt or sorted(file for file in repeats if not file.name.startswith(".")):
+                return paths
+        rows = len(sequence.truth) - _first_row(start)
+        raise KeepsightError(
+            f"{sequence.name} has {rows} frames, but {self.folder.name} has 0 boxes for it: there is no {path}."
+        )
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[Path]]:
+        files: dict[str, list[Path]] = {}
+        for path in entries(self.folder):
+            if path.suffix.lower() == ".txt":
+                files.setdefault(name_key(path.stem), []).append(path)
+        return files
+
+
+def find_results(folders: Iterable[Path], names: Iterable[str] = ()) -> dict[str, Results]:
+    """The trackers in `RESULTS` folders, by name. A tracker's own folder will do too."""
+    paths: list[Path] = []
+    for folder in map(Path, map(os.path.abspath, folders)):
+        if not folder.is_dir():
+            raise KeepsightError(f"There is no folder of results at {folder}.")
+        inner = [path for path in subfolders(folder) if _holds_results(path) and not _is_part(path)]
+        if not inner and not _holds_results(folder):
+            raise KeepsightError(
+                f"{folder} holds no results. They go in {folder / 'TRACKER' / 'SEQUENCE.txt'}."
+            )
+        paths += [path for path in inner or [folder] if path not in paths]
+    if names := list(names):
+        if missing := [name for name in names if all(path.name != name for path in paths)]:
+            raise unknown("tracker", missing[0], sorted({path.name for path in paths}))
+        paths = [path for name in dict.fromkeys(names) for path in paths if path.name == name]
+    labels = [path.name for path in paths]
+    for longer in (lambda path: f"{path.parent.name}/{path.name}", str):
+        labels = [
+            longer(p) if labels.count(label) > 1 else label for p, label in zip(paths, labels, strict=True)
+        ]
+    return {label: Results(path) for label, path in zip(labels, paths, strict=True)}
+
+
+def read_scores(
+    sequences: list[Sequence], folders: Iterable[Path], names: Iterable[str] = (), protocol: str = "ope"
+) -> dict[str, list[SequenceScore]]:
+    """Score the stored results of the named trackers, or of all."""
+    return {
+        name: results.score(sequences, protocol) for name, results in find_results(folders, names).items()
+    }
+
+
+def folder_name(tracker: str) -> str:
+    return re.sub(r'[/\\:*?"<>|]' if os.name == "nt" else r"[/\\]", "_", tracker).lstrip(". ")
+
+
+def box_text(boxes: Floats) -> str:
+    return "".join(f"{x:.3f},{y:.3f},{w:.3f},{h:.3f}\n" for x, y, w, h in boxes.tolist())
+
+
+def _holds_results(folder: Path) -> bool:
+    return any(next(folder.glob(pattern), None) for pattern in ("*.txt", "[ts]re/*.txt", "*/*_001.txt"))
+
+
+def _is_part(folder: Path) -> bool:
+    """Whether this belongs inside one tracker's folder."""
+    return folder.name in ("times", "tre", "sre") or (folder / f"{folder.name}_001.txt").exists()
+
+
+def _first_row(start: Start) -> int:
+    """TRE's files begin at their start frame. The others have a row for every frame."""
+    return start.frame if start.protocol == "tre" else 0
+
+
+def _read_rows(path: Path, sequence: Sequence, start: Start) -> Floats:
+    boxes, rows = read_boxes(path), len(sequence.truth) - _first_row(start)
+    if len(boxes) == rows + sequence.dropped_rows:
+        boxes = boxes[sequence.dropped_rows :]
+    if (sequence.benchmark, sequence.name) == ("lasot", "monkey-17"):
+        boxes = boxes[:rows]  # Published results have rows to spare, which LaSOT's toolkit cuts.
+    if len(boxes) != rows:
+        raise KeepsightError(f"{sequence.name} has {rows} frames, but {path} has {len(boxes)} boxes.")
+    return boxes - (sequence.origin, sequence.origin, 0, 0)
+
+
+def _details_path(path: Path) -> Path:
+    return path.parent / DETAILS / f"{path.stem}.json"
+
+
+def _details(path: Path) -> dict[str, Any]:
+    """Empty unless they belong to the boxes as they are now."""
+    try:
+        details = json.loads(_details_path(path).read_bytes())
+        return details if details["boxes"] == hashlib.sha256(path.read_bytes()).hexdigest() else {}
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return {}
+
+
+def _write(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    partial.write_bytes(content)
+    partial.replace(path)
