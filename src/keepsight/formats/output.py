@@ -19,7 +19,7 @@ class Output:
         self._marks = deque([(0, "")], maxlen=2)
 
     def write(self, text: str, ending: str = "") -> None:
-        """Add a piece. If a later one fails, the file is cut back to whole pieces and given their `ending`."""
+        """Add a piece. If a later one fails, the file is cut back to a whole piece and its `ending`."""
         content = text.encode()
         try:
             self._write_all(content)

@@ -19,6 +19,25 @@ class DamageError(Exception):
     """The next frame cannot be trusted. The message completes "The file ..."."""
 
 
+class Clock:
+    """Seconds from the first frame, which always rise."""
+
+    def __init__(self, fps: float) -> None:
+        self._period = 1 / fps
+        self._time = -self._period
+        self._shift: float | None = None
+
+    def tick(self, stated: float | None) -> float:
+        """The next frame's time, given its container's."""
+        if stated is not None and self._shift is not None and stated + self._shift > self._time:
+            self._time = stated + self._shift
+        else:
+            # Raw streams have no clock, and joined recordings restart theirs.
+            self._time += self._period
+            self._shift = None if stated is None else self._time - stated
+        return self._time
+
+
 def open_file(path: Path) -> InputContainer:
     try:
         # An absolute path, or FFmpeg would take the "12" of "12:30.mp4" for a protocol.
@@ -46,8 +65,16 @@ def video_stream(container: InputContainer, name: str, threads: int = 1) -> Vide
     raise KeepsightError(f"{name} holds no video that can be decoded.")
 
 
-def decode(container: InputContainer, stream: VideoStream) -> Generator[av.VideoFrame, None, None]:
-    """Frames in display order from the container's position, up to the first damaged one."""
+def decode(
+    container: InputContainer, stream: VideoStream, wanted: int | None = None
+) -> Generator[av.VideoFrame, None, None]:
+    """Frames in display order from the container's position, up to the first damaged one.
+
+    Frames before the timestamp `wanted` may be left out.
+    """
+    # Only H.264 promises that no later frame depends on the frames that this skips.
+    if skipping := wanted is not None and stream.codec_context.name == "h264":
+        stream.codec_context.skip_frame = "NONREF"
     started = False
     reached = 0.0
     try:
@@ -56,6 +83,8 @@ def decode(container: InputContainer, stream: VideoStream) -> Generator[av.Video
             if stamp is not None:
                 reached = max(reached, float((stamp + (packet.duration or 0)) * packet.time_base))
             if packet.stream.index == stream.index and packet.size:
+                if skipping and (packet.pts is None or packet.pts >= (wanted or 0)):
+                    stream.codec_context.skip_frame, skipping = "DEFAULT", False
                 try:
                     frames = stream.decode(packet)
                 except av.InvalidDataError:

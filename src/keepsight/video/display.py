@@ -1,13 +1,15 @@
 """From a decoder's frames to the picture that a player shows."""
 
-from typing import cast
-
 import av
 import av.filter
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from keepsight.video.source import Image
+from keepsight.frames import Frame, as_frame
+from keepsight.video.planar import Converter, PlanarFrame, planes_of
+
+# Smaller pictures convert whole in less time than it takes to cut a window out.
+_LAZY_PIXELS = 600_000
 
 # The signs of a display matrix's upper-left 2x2, and the filters that have the same effect.
 _TURNS = {
@@ -42,13 +44,27 @@ class Display:
         self._graph: av.filter.Graph | None = None
         self._graph_input: tuple[int, int, str] | None = None
         self._reformatter = VideoReformatter()
+        self.converter = Converter(first)
+        # In other layouts FFmpeg interpolates colour, so a window would differ at its edges.
+        self._lazy = (
+            first.format.name in ("yuv420p", "yuvj420p")
+            and first.width % 2 == first.height % 2 == 0
+            and first.width * first.height >= _LAZY_PIXELS
+        )
 
-    def to_bgr(self, frame: av.VideoFrame) -> Image:
+    def show(self, frame: av.VideoFrame) -> Frame:
         if self._turns:
             frame = self._turn(frame)
+        if (
+            self._lazy
+            and (frame.width, frame.height) == (self.width, self.height)
+            and (frame.format.name, frame.colorspace, frame.color_range) == self.converter.layout
+            and frame.planes[0].line_size > 0
+        ):
+            return PlanarFrame(planes_of(frame), self.converter)
         # A stream may change size midway; a player keeps its window, and so do the boxes.
         frame = self._reformatter.reformat(frame, self.width, self.height, "bgr24", threads=1)
-        return cast(Image, np.ascontiguousarray(frame.to_ndarray()))
+        return as_frame(frame.to_ndarray())
 
     def _turn(self, frame: av.VideoFrame) -> av.VideoFrame:
         # FFmpeg turns the decoder's planes many times faster than NumPy turns BGR triples.

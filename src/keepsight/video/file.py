@@ -1,7 +1,5 @@
 """A video file, read from any frame with exact numbers and times."""
 
-import shutil
-import tempfile
 from collections.abc import Generator
 from contextlib import closing, suppress
 from fractions import Fraction
@@ -10,16 +8,14 @@ from itertools import islice
 from pathlib import Path
 
 import av
-import numpy as np
 
 from keepsight.errors import EndedEarlyError, KeepsightError
-from keepsight.video.decoding import DamageError, decode, open_file, video_stream
+from keepsight.video.decoding import Clock, DamageError, decode, open_file, video_stream
 from keepsight.video.display import Display
 from keepsight.video.index import FrameIndex, read_index
 from keepsight.video.source import Picture, Pictures, Recording
+from keepsight.video.spool import Spool
 
-#: Reading backward parks at most this much decoded video in a temporary file.
-SPOOL_BYTES = 2**30
 _OPENING_FRAMES = 8
 
 # A frame's number, its time in seconds, and the decoder's output.
@@ -72,29 +68,19 @@ class VideoFile(Recording):
         display = Display(self._first)
         with closing(self._from(start)) as decoded:
             for number, time, frame in decoded:
-                yield Picture(number, time, display.to_bgr(frame))
+                yield Picture(number, time, display.show(frame))
                 if number + 1 == stop:
                     return
 
     def frames_backward(self, start: int, stop: int) -> Pictures:
         # Frames decode only forward, so each stretch from a keyframe is parked on disk.
-        room = min(SPOOL_BYTES, shutil.disk_usage(tempfile.gettempdir()).free // 2)
-        shape = (self.height, self.width, 3)
-        size = self.height * self.width * 3
-        with tempfile.TemporaryFile() as spool:
+        display = Display(self._first)
+        with closing(Spool(display.converter)) as spool:
+            capacity = spool.capacity(display.show(self._first))
             while stop > start:
                 entry = self.index.entry_before(stop - 1) if self.index else 0
-                first = max(start, entry, stop - max(1, room // size))
-                spool.seek(0)
-                times = []
-                for picture in self.frames(first, stop):
-                    spool.write(picture.image.data)
-                    times.append(picture.time)
-                for offset in reversed(range(len(times))):
-                    image = np.empty(shape, np.uint8)
-                    spool.seek(offset * size)
-                    spool.readinto(image.data)
-                    yield Picture(first + offset, times[offset], image)
+                first = max(start, entry, stop - capacity)
+                yield from spool.reverse(self.frames(first, stop))
                 stop = first
 
     def _from(self, start: int) -> _Decoded:
@@ -113,18 +99,11 @@ class VideoFile(Recording):
             yield from islice(decoded, start, None)
 
     def _from_beginning(self) -> _Decoded:
-        number, time, shift = 0, 0.0, 0.0
+        number, clock = 0, Clock(self.fps)
         with open_file(self.path) as container:
             try:
                 for frame in decode(container, video_stream(container, self.name, self._threads)):
-                    stated = None if frame.pts is None else self._seconds(frame.pts)
-                    if number and (stated is None or stated + shift <= time):
-                        # Raw streams have no clock, and joined recordings restart theirs.
-                        time += 1 / self.fps
-                        shift = 0.0 if stated is None else time - stated
-                    elif stated is not None:
-                        time = stated + shift
-                    yield number, time, frame
+                    yield number, clock.tick(None if frame.pts is None else self._seconds(frame.pts)), frame
                     number += 1
             except DamageError as error:
                 raise self._ended(number, error) from error
@@ -139,7 +118,7 @@ class VideoFile(Recording):
             for aim in (entry, index.entry_before(entry - 1)):
                 try:
                     container.seek(int(index.stamps[aim]), stream=stream)
-                    for frame in decode(container, stream):
+                    for frame in decode(container, stream, int(index.stamps[start])):
                         if frame.pts is not None and frame.pts < index.stamps[start]:
                             continue
                         if number == len(index.stamps) or frame.pts != index.stamps[number]:

@@ -8,6 +8,7 @@ import PIL.Image
 import PIL.ImageOps
 
 from keepsight.errors import EndedEarlyError, KeepsightError
+from keepsight.frames import as_frame
 from keepsight.video.source import Image, Picture, Pictures, Recording, check_size
 
 SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
@@ -46,6 +47,7 @@ def read_image(path: Path) -> Image:
 
 class ImageFolder(Recording):
     def __init__(self, path: Path, fps: float) -> None:
+        self.path = path
         self.name = str(path)
         self.fps = fps
         self.paths = list_images(path)
@@ -75,4 +77,4 @@ class ImageFolder(Recording):
                 f"Stopped at frame {index}. {self.paths[index]} is {width}x{height}, "
                 f"but the first image is {self.width}x{self.height}."
             )
-        return Picture(index, index / self.fps, image)
+        return Picture(index, index / self.fps, as_frame(image))

@@ -11,6 +11,9 @@ from keepsight.video.source import Source
 
 SourceName = str | int | os.PathLike[str]
 
+# Each decoding thread holds frames of its own, and more than this would outrun any tracker.
+_MOST_THREADS = 6
+
 
 def open_source(path: SourceName | Source, fps: float = 30, *, threads: int = 1) -> Source:
     """Open a video file, a folder of images, a camera (by its index) or a stream (by its URL).
@@ -27,15 +30,15 @@ def open_source(path: SourceName | Source, fps: float = 30, *, threads: int = 1)
             f"{type(path).__name__}. For frames in memory, use create() or MultiTracker."
         )
     name = str(path) if isinstance(path, int) else os.fspath(path)
-    on_disk = not isinstance(path, int)
-    if on_disk and os.path.isdir(name):
+    on_disk = not isinstance(path, int) and name != ""
+    if on_disk and Path(name).is_dir():
         from keepsight.video.folder import ImageFolder
 
         return ImageFolder(Path(name), fps)
-    if on_disk and os.path.isfile(name):
+    if on_disk and Path(name).is_file():
         from keepsight.video.file import VideoFile
 
-        return VideoFile(Path(name), threads)
+        return VideoFile(Path(name), min(threads, _MOST_THREADS))
     if name.isdecimal() or re.match(r"[A-Za-z][A-Za-z0-9+]+://", name):
         from keepsight.video.live import LiveSource
 

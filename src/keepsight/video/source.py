@@ -2,11 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from keepsight.errors import KeepsightError
+from keepsight.frames import Frame
+from keepsight.video.planar import PlanarFrame
 
 Image = NDArray[np.uint8]
 
@@ -16,15 +19,18 @@ MAX_PIXELS = 8192 * 8192
 class Picture:
     """One frame of a source. `index` counts from 0, and `time` is seconds from the first."""
 
-    def __init__(self, index: int, time: float, image: Image) -> None:
+    def __init__(self, index: int, time: float, frame: Frame) -> None:
         self.index = index
         self.time = time
-        self._image = image
+        #: For trackers. A video's frame converts only the pixels that they look at.
+        self.frame = frame
 
     @property
     def image(self) -> Image:
         """uint8 BGR, (height, width, 3), turned as a player shows it."""
-        return self._image
+        if isinstance(self.frame, PlanarFrame):
+            self.frame = self.frame.whole()
+        return self.frame.pixels
 
 
 Pictures = Generator[Picture, None, None]
@@ -47,6 +53,10 @@ class Source(ABC):
     def frames(self, start: int = 0, stop: int | None = None) -> Pictures:
         """The pictures with `start <= index < stop`, in order."""
 
+    def count(self) -> int | None:
+        """The exact number of frames, where that can be known."""
+        return None
+
     def __iter__(self) -> Iterator[Picture]:
         return self.frames()
 
@@ -54,9 +64,10 @@ class Source(ABC):
 class Recording(Source):
     """A source on disk, which can be read from any frame and in either direction."""
 
+    path: Path
+
     @abstractmethod
-    def count(self) -> int:
-        """The exact number of frames."""
+    def count(self) -> int: ...
 
     @abstractmethod
     def frames_backward(self, start: int, stop: int) -> Pictures:

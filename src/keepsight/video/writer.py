@@ -19,6 +19,8 @@ _CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
 _TICK = Fraction(1, 90_000)
 # FFmpeg's AVCOL_SPC_BT709. Browsers guess the colours of a file that does not state them.
 _BT709 = 1
+# Each of x264's threads holds frames of its own.
+_MOST_THREADS = 4
 
 
 def check_video_name(path: str | os.PathLike[str]) -> str:
@@ -64,7 +66,7 @@ class VideoWriter:
         codec.width, codec.height, codec.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
         codec.colorspace, codec.color_range = _BT709, ColorRange.MPEG
         codec.color_primaries, codec.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
-        codec.thread_type, codec.thread_count = "FRAME", threads
+        codec.thread_type, codec.thread_count = "FRAME", min(threads, _MOST_THREADS)
         if file:
             codec.sample_aspect_ratio = file.pixel_shape
         self._sound = Soundtrack.of(file, self._output, self._exit) if file else None

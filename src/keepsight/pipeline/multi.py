@@ -1,0 +1,139 @@
+"""Many objects in one video."""
+
+import copy
+import os
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from numbers import Integral
+from typing import Any
+
+from keepsight.box import as_box
+from keepsight.errors import KeepsightError
+from keepsight.frames import Frame, as_frame
+from keepsight.presets import from_spec
+from keepsight.tracking import Estimate, Tracker
+
+MAX_OBJECTS = 500
+
+
+def count_threads(threads: int | None) -> int:
+    """Check `threads`. None stands for every core that this process may use."""
+    if threads is None:
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if not isinstance(threads, Integral) or threads < 1:
+        raise KeepsightError(f"threads must be a whole number from 1 up, or None, not {threads!r}.")
+    return int(threads)
+
+
+def as_tracker(tracker: str | Tracker, **options: Any) -> Tracker:
+    """A tracker to make copies of, from its name or from one that `create` made."""
+    if isinstance(tracker, str):
+        return from_spec(tracker, threads=1, **options)
+    if not isinstance(tracker, Tracker):
+        raise KeepsightError(f"The tracker must be a name or the result of create(), not {tracker!r}.")
+    if options:
+        raise KeepsightError(f"Give {', '.join(options)} to create(), since the tracker is already made.")
+    return copy.copy(tracker)
+
+
+class MultiTracker:
+    """Follows several objects, each exactly as a tracker of its own would.
+
+    `name` and `options` are those of `create`. The objects are shared out among `threads` threads, by
+    default one for each core.
+    """
+
+    def __init__(
+        self, name: str | Tracker = "default", *, threads: int | None = None, **options: Any
+    ) -> None:
+        self._threads = count_threads(threads)
+        self._blank = as_tracker(name, **options)
+        self._trackers: dict[int, Tracker] = {}
+        self._status: dict[int, Estimate] = {}
+        self._size: tuple[int, int] | None = None
+        self._next_id = 1
+        self.__setstate__({})
+
+    def add(self, frame: Any, box: Any) -> int:
+        """Start following `box` in `frame`, and return its id. Ids count from 1 and are never reused."""
+        with self._lock:
+            if len(self) >= MAX_OBJECTS:
+                raise KeepsightError(f"The limit is {MAX_OBJECTS} objects at a time.")
+            id = self._next_id
+            self._start(id, copy.copy(self._blank), frame, box)
+            self._next_id += 1
+            return id
+
+    def correct(self, id: int, frame: Any, box: Any) -> None:
+        """Start object `id` afresh from `box` in `frame`."""
+        with self._lock:
+            self._start(id, self._trackers[self._known(id)], frame, box)
+
+    def remove(self, id: int) -> None:
+        with self._lock:
+            del self._trackers[self._known(id)], self._status[id]
+
+    def update(self, frame: Any) -> dict[int, Estimate]:
+        """Find every object in the next frame."""
+        with self._lock:
+            checked = self._checked(frame)
+            # One shared iterator, so that a thread takes the next object as soon as it is free.
+            waiting = iter(list(self._trackers.items()))
+
+            def work() -> None:
+                for id, tracker in waiting:
+                    self._status[id] = tracker.update(checked)
+
+            helpers = [self._pool.submit(work) for _ in range(min(self._threads, len(self)) - 1)]
+            try:
+                work()
+            finally:
+                wait(helpers)
+            for helper in helpers:
+                helper.result()
+            return self.status
+
+    @property
+    def status(self) -> dict[int, Estimate]:
+        """Each object's latest estimate."""
+        return dict(self._status)
+
+    def __len__(self) -> int:
+        return len(self._trackers)
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(list(self._trackers))
+
+    def _start(self, id: int, tracker: Tracker, frame: Any, box: Any) -> None:
+        checked = self._checked(frame)
+        start = as_box(box, checked.width, checked.height)
+        tracker.init(checked, start)
+        self._trackers[id], self._status[id] = tracker, Estimate(start, 1.0, False)
+        self._size = checked.width, checked.height
+
+    def _checked(self, image: Any) -> Frame:
+        frame = as_frame(image, self._blank.channel_order)
+        if self._trackers and self._size and self._size != (frame.width, frame.height):
+            raise KeepsightError(
+                f"The frame size changed from {self._size[0]}x{self._size[1]} to "
+                f"{frame.width}x{frame.height}. Resize the frame, or remove the objects first."
+            )
+        return frame
+
+    def _known(self, id: int) -> int:
+        if not isinstance(id, Integral) or id not in self._trackers:
+            raise KeepsightError(f"There is no object {id!r}. The ids are {list(self)}.")
+        return id
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self._lock:
+            return copy.deepcopy({key: value for key, value in vars(self).items() if key not in _UNPICKLED})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._lock = threading.RLock()
+        self._pool = ThreadPoolExecutor(self._threads, "keepsight-track")
+
+
+_UNPICKLED = ("_lock", "_pool")

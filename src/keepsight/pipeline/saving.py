@@ -1,0 +1,56 @@
+"""Write a run's rows and its rendered video, and never over an input."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+from keepsight.errors import KeepsightError
+from keepsight.formats.rows import Row
+from keepsight.formats.writing import choose_format, write_rows
+from keepsight.pipeline.effects import Boxes
+from keepsight.pipeline.outputs import FileName, check_outputs
+from keepsight.pipeline.rendering import render
+from keepsight.pipeline.run import Run
+from keepsight.video.folder import SUFFIXES
+from keepsight.video.writer import VideoWriter, check_video_name
+
+_MEDIA = {*SUFFIXES, ".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mts", ".ts", ".webm"}
+
+
+def save(
+    run: Run, path: FileName | None, format: str | None = None, *, video: FileName | None = None
+) -> None:
+    """Write the rows to `path`, or to standard output if it is None, and the tracked frames to `video`.
+
+    `format` is csv, jsonl, otb, mot or cvat; by default the file's name decides, and otherwise it is csv.
+    """
+    check_outputs(run.source, path, video)
+    format = choose_format(path, format, len(run.footage.labels))
+    if path is not None and Path(path).suffix.lower() in _MEDIA:
+        raise KeepsightError(f"The track is text, and {path} is not named as such. For video, use --render.")
+    if video is not None:
+        check_video_name(video)
+
+    with ExitStack() as stack:
+        stack.callback(run.close)
+        if video is None:
+            write_rows(run, path, format, run.footage)
+        elif run.single_pass:
+            boxes = Boxes(run.source)
+            writer = stack.enter_context(
+                VideoWriter(video, *boxes.size, run.source.fps, like=run.source, threads=run.threads)
+            )
+            run.watchers.append(lambda picture, rows: writer.write(boxes(picture, rows), picture.time))
+            write_rows(run, path, format, run.footage)
+        else:
+            rows: list[Row] = []
+            write_rows(_noting(run, rows), path, format, run.footage)
+            start, end = rows[0].frame, rows[-1].frame
+            run.total = run.done + end - start + 1
+            render(run.source, rows, video, start=start, end=end, threads=run.threads, watcher=run.report)
+
+
+def _noting(rows: Iterable[Row], noted: list[Row]) -> Iterator[Row]:
+    for row in rows:
+        noted.append(row)
+        yield row

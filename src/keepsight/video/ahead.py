@@ -1,0 +1,43 @@
+"""Decode on another thread while the caller works on the last picture."""
+
+import threading
+from contextlib import closing, suppress
+from queue import Empty, Queue
+
+from keepsight.video.source import Picture, Pictures
+
+_DEPTH = 3
+
+
+def read_ahead(pictures: Pictures, *, convert: bool) -> Pictures:
+    """The same pictures. With `convert`, that thread also makes each one's whole BGR image."""
+    queue: Queue[Picture | BaseException | None] = Queue(_DEPTH)
+    abandoned = threading.Event()
+
+    def read() -> None:
+        try:
+            with closing(pictures):
+                for picture in pictures:
+                    if convert:
+                        picture.image  # noqa: B018
+                    queue.put(picture)
+                    if abandoned.is_set():
+                        return
+            queue.put(None)
+        except BaseException as error:
+            queue.put(error)
+
+    reader = threading.Thread(target=read, name="keepsight-decode", daemon=True)
+    reader.start()
+    try:
+        while isinstance(item := queue.get(), Picture):
+            yield item
+        if item is not None:
+            raise item
+    finally:
+        abandoned.set()
+        with suppress(Empty):
+            for _ in range(_DEPTH):
+                queue.get_nowait()
+        # Bounded, because at the interpreter's exit the thread can no longer run.
+        reader.join(1)

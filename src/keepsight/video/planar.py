@@ -1,0 +1,82 @@
+"""A decoder's frame, converted to BGR only where a tracker looks.
+
+Converting all of a 1080p frame costs about as much as tracking in it, and a 4K one four times that.
+"""
+
+import threading
+from typing import Self, cast
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+from numpy.typing import NDArray
+
+from keepsight.frames import CHANNEL_ORDERS, Frame
+
+Planes = tuple[NDArray[np.uint8], ...]
+_Window = tuple[int, int, int, int]
+
+# Windows are rounded out to this grid: even for the colour planes, and wide for FFmpeg's vector code.
+_GRID = 32
+# A crop's outermost samples reach this far past its window.
+_REACH = 2
+
+
+class Converter:
+    """8-bit 4:2:0 planes to BGR. A window gets the very bytes that it has in the whole picture."""
+
+    def __init__(self, like: av.VideoFrame) -> None:
+        self.layout = (like.format.name, like.colorspace, like.color_range)
+        self._reformatter = VideoReformatter()
+        self.lock = threading.RLock()
+
+    def __call__(self, planes: Planes, left: int, top: int, right: int, bottom: int) -> NDArray[np.uint8]:
+        luma, *chroma = planes
+        half = np.s_[top // 2 : bottom // 2, left // 2 : right // 2]
+        window = (luma[top:bottom, left:right], *(plane[half] for plane in chroma))
+        frame = av.VideoFrame.from_dlpack(window, self.layout[0])
+        frame.colorspace, frame.color_range = self.layout[1:]
+        with self.lock:
+            converted = self._reformatter.reformat(frame, format="bgr24", threads=1)
+        return cast(NDArray[np.uint8], converted.to_ndarray())
+
+
+def planes_of(frame: av.VideoFrame) -> Planes:
+    """Views of the decoder's own memory."""
+    return tuple(
+        np.frombuffer(plane, np.uint8).reshape(plane.height, plane.line_size)[:, : plane.width]
+        for plane in frame.planes
+    )
+
+
+class PlanarFrame(Frame):
+    """Its `pixels` are undefined outside the windows given to `prepare`."""
+
+    planes: Planes
+    _convert: Converter
+    _ready: _Window | None
+
+    def __new__(cls, planes: Planes, convert: Converter) -> Self:
+        frame = tuple.__new__(cls, (np.empty((*planes[0].shape, 3), np.uint8), CHANNEL_ORDERS["bgr"]))
+        frame.planes, frame._convert, frame._ready = planes, convert, None
+        return frame
+
+    def prepare(self, left: float, top: float, right: float, bottom: float) -> None:
+        x0, x1 = _span(left, right, self.width)
+        y0, y1 = _span(top, bottom, self.height)
+        with self._convert.lock:
+            if ready := self._ready:
+                x0, y0, x1, y1 = min(x0, ready[0]), min(y0, ready[1]), max(x1, ready[2]), max(y1, ready[3])
+            if (x0, y0, x1, y1) != ready:
+                self.pixels[y0:y1, x0:x1] = self._convert(self.planes, x0, y0, x1, y1)
+                self._ready = (x0, y0, x1, y1)
+
+    def whole(self) -> Frame:
+        pixels = self._convert(self.planes, 0, 0, self.width, self.height)
+        return Frame(np.ascontiguousarray(pixels), self.channels)
+
+
+def _span(low: float, high: float, limit: int) -> tuple[int, int]:
+    """Never empty, since a window outside the frame repeats its border."""
+    start = int(max(min(low - _REACH, limit - _GRID), 0)) // _GRID * _GRID
+    return start, min((int(max(high + _REACH, 0)) // _GRID + 1) * _GRID, limit)
