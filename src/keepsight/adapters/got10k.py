@@ -6,6 +6,7 @@ import numpy as np
 from got10k.trackers import Tracker
 from numpy.typing import NDArray
 
+from keepsight.datasets.files import pixel_shift
 from keepsight.evaluation.results import folder_name
 from keepsight.presets import from_spec
 
@@ -20,7 +21,7 @@ class KeepsightTracker(Tracker):
         self, tracker: str = "default", name: str | None = None, origin: int = 0, **options: Any
     ) -> None:
         self._tracker = from_spec(tracker, channel_order="rgb", **options)
-        self._shift = np.array([origin, origin, 0, 0])
+        self._shift = pixel_shift(origin)
         # got10k reuses any results that it finds under the name, so the name changes with the settings.
         name = name or folder_name(f"keepsight-{tracker}-{self._tracker.fingerprint()[:8]}")
         super().__init__(name, is_deterministic=True)

@@ -23,7 +23,7 @@ class TrackerKeepsight:
         self.estimate = None
 
     def update(self, image: Any) -> tuple[bool, tuple[int, int, int, int]]:
-        """Whole pixels, which OpenCV's drawing functions insist on; zeros while lost, as its trackers give."""
+        """Whole pixels, which OpenCV's drawing needs; zeros while lost, as its own trackers give."""
         self.estimate = self._tracker.update(image)
         if self.estimate.lost:
             return False, (0, 0, 0, 0)

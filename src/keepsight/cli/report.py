@@ -49,9 +49,8 @@ def command(
     if as_json:
         print(json.dumps(tables.figures(scores, baseline), indent=1))
     else:
-        print(
-            f"{len(sequences)} sequences, {protocol.upper()}\n\n{tables.summary_table(scores, baseline).markdown()}"
-        )
+        print(f"{len(sequences)} sequences, {protocol.upper()}\n")
+        print(tables.summary_table(scores, baseline).markdown())
         for wanted, make in ((attributes, tables.attribute_table), (per_sequence, tables.sequence_table)):
             if wanted:
                 print(f"\n{make(scores).markdown()}")

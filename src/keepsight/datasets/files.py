@@ -21,7 +21,12 @@ def read_truth(path: Path, origin: int = 0) -> NDArray[np.float64]:
 
 def as_truth(rows: NDArray[np.float64], origin: int = 0) -> NDArray[np.float64]:
     """0-based boxes, with NaN for every way of writing "no box", such as 0,0,0,0."""
-    return np.where(is_box(rows)[:, None], rows - (origin, origin, 0, 0), np.nan)
+    return np.where(is_box(rows)[:, None], rows - pixel_shift(origin), np.nan)
+
+
+def pixel_shift(origin: int) -> NDArray[np.float64]:
+    """What a 0-based box gains where pixels count from `origin`."""
+    return np.array([origin, origin, 0, 0], np.float64)
 
 
 def is_box(rows: NDArray[np.float64]) -> NDArray[np.bool_]:

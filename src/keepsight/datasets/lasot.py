@@ -1,4 +1,4 @@
-"""LaSOT (Fan et al.): `<class>/<class>-<n>/`, with two files of flags that mark where the target is absent."""
+"""LaSOT (Fan et al.): `<class>/<class>-<n>/`, with two files that flag where the target is absent."""
 
 from pathlib import Path
 

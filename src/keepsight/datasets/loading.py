@@ -16,7 +16,7 @@ FOLDER_LAYOUTS = (got10k, lasot, vot)
 
 
 def load(path: str | os.PathLike[str]) -> list[Sequence]:
-    """The sequences of a data set, of one sequence's folder, or of a text file in a data set that lists some."""
+    """The sequences of a data set, of one sequence's folder, or those that a text file lists."""
     root = Path(os.path.abspath(path))  # noqa: PTH100 (`resolve` would rename a linked sequence)
     if not root.exists():
         raise KeepsightError(f"There is no data set at {path}.")

@@ -26,8 +26,8 @@ _IN_BOTH = """Basketball Bolt Car4 CarDark CarScale Couple David Deer Dudek Foot
     Walking2 Woman"""
 _ONLY_2013 = """Boy Coke Crossing David2 David3 Dog1 Doll FaceOcc1 FaceOcc2 Fish FleetFace Football1 Freeman1
     Freeman3 Jogging.1 Jogging.2 Lemming Mhyang MountainBike Singer1 Subway Suv Tiger1"""
-_ONLY_TB50 = """Biker Bird1 BlurBody BlurCar2 BlurFace BlurOwl Box Car1 ClifBar Crowds Diving DragonBaby Human3
-    Human4.2 Human6 Human9 Jump Panda RedTeam Skating2.1 Skating2.2 Surfer"""
+_ONLY_TB50 = """Biker Bird1 BlurBody BlurCar2 BlurFace BlurOwl Box Car1 ClifBar Crowds Diving DragonBaby
+    Human3 Human4.2 Human6 Human9 Jump Panda RedTeam Skating2.1 Skating2.2 Surfer"""
 _IN_NEITHER = """Bird2 BlurCar1 BlurCar3 BlurCar4 Board Bolt2 Car2 Car24 Coupon Dancer Dancer2 Dog Girl2 Gym
     Human2 Human5 Human7 Human8 KiteSurf Man Rubik Skater Skater2 Toy Trans Twinnings Vase"""
 SUBSETS = {

@@ -1,4 +1,4 @@
-"""YouTube-BoundingBoxes (Real et al.): one CSV with a box a second, over videos named by their YouTube ids."""
+"""YouTube-BoundingBoxes (Real et al.): one CSV with a box a second, over videos named by their ids."""
 
 import csv
 import gzip

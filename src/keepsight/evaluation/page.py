@@ -15,7 +15,7 @@ from keepsight.evaluation.tables import Table
 TIMELINE_POINTS = 300
 
 STYLE = """
-body { font: 15px/1.45 system-ui, sans-serif; color: #1c1c1c; max-width: 1240px; margin: 2em auto; padding: 0 1em }
+body { font: 15px/1.45 system-ui, sans-serif; max-width: 1240px; margin: 2em auto; padding: 0 1em }
 h2 { margin: 1.8em 0 .2em } p, figcaption { color: #555 } figure { margin: 0 } img { width: 100% }
 .scroll { overflow: auto; max-height: 90vh } .best { font-weight: 700; background: #e9f4ea }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
@@ -98,14 +98,15 @@ def _timelines(scores: Scores) -> str:
         )
         width = max(min(len(across[0].timeline), TIMELINE_POINTS) - 1, 1)
         charts.append(
-            f"<figure><figcaption>{escape(across[0].sequence.name)}, {len(across[0].timeline)} frames</figcaption>"
+            f"<figure><figcaption>{escape(across[0].sequence.name)}, "
+            f"{len(across[0].timeline)} frames</figcaption>"
             f'<svg viewBox="0 0 {width} 100" preserveAspectRatio="none">'
             f'<path stroke="#ccc" d="M0 50H{width}"/>{lines}</svg></figure>'
         )
     return (
-        "<h2>Overlap timelines</h2><p>Overlap with the truth from 0 to 1, with a line at 0.5. Gaps have no true box. "
-        f'Long sequences are averaged into {TIMELINE_POINTS} points.</p><p>{switches}</p><div class="grid">'
-        f"{''.join(charts)}</div>"
+        "<h2>Overlap timelines</h2><p>Overlap with the truth from 0 to 1, with a line at 0.5. "
+        f"Gaps have no true box. Long sequences are averaged into {TIMELINE_POINTS} points.</p>"
+        f'<p>{switches}</p><div class="grid">{"".join(charts)}</div>'
     )
 
 

@@ -3,7 +3,7 @@
 import itertools
 import math
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -54,25 +54,28 @@ def curve_plot(scores: Scores, kind: str = "success", title: str | None = None) 
     figure = Figure((6.6, max(4.0, 0.6 + 0.22 * len(scores))), layout="constrained")
     axes = figure.subplots()
     _draw(axes, scores, KINDS[kind], title or KINDS[kind].title)
-    _legend(axes, scores, KINDS[kind], loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
+    _legend(axes, scores, KINDS[kind], size=9)
     return figure
 
 
-def attribute_plots(scores: Scores, kind: str = "success", columns: int = 4) -> Figure:
+def attribute_plots(scores: Scores, kind: str = "success", columns: int = 3) -> Figure:
     """A panel for each attribute, and one for all sequences."""
     groups = {**by_attribute(scores), "All": scores}
     columns = min(columns, len(groups))
     rows = math.ceil(len(groups) / columns)
-    figure = Figure((3.6 * columns, 3.1 * rows))
+    figure = Figure((4.8 * columns, max(3.1, 1 + 0.16 * len(scores)) * rows))
     # A fixed grid: fitting the layout would take longer than drawing.
-    margins = {"left": 0.18 / columns, "right": 0.99, "bottom": 0.16 / rows, "top": 1 - 0.1 / rows}
-    grid = figure.add_gridspec(rows, columns, wspace=0.22, hspace=0.36, **margins)  # type: ignore[arg-type]
+    margins = {
+        "left": 0.14 / columns,
+        "right": 1 - 0.32 / columns,
+        "bottom": 0.16 / rows,
+        "top": 1 - 0.1 / rows,
+    }
+    grid = figure.add_gridspec(rows, columns, wspace=0.85, hspace=0.36, **margins)  # type: ignore[arg-type]
     for place, (name, group) in enumerate(groups.items()):
         axes = figure.add_subplot(grid[place])
         _draw(axes, group, KINDS[kind], f"{name} ({len(next(iter(group.values())))})")
-        _legend(
-            axes, group, KINDS[kind], loc="lower left" if kind == "success" else "lower right", fontsize=6
-        )
+        _legend(axes, group, KINDS[kind], size=7)
     return figure
 
 
@@ -101,7 +104,7 @@ def _draw(axes: Axes, scores: Scores, kind: Kind, title: str) -> None:
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def _legend(axes: Axes, scores: Scores, kind: Kind, **style: Any) -> None:
+def _legend(axes: Axes, scores: Scores, kind: Kind, size: int) -> None:
     measure, lines = mean_of(kind.score), dict(zip(scores, axes.lines, strict=True))
     order = ranked(scores, measure)
     labels = [
@@ -111,9 +114,12 @@ def _legend(axes: Axes, scores: Scores, kind: Kind, **style: Any) -> None:
         [lines[name] for name in order],
         labels,
         title=kind.legend,
-        title_fontsize=style["fontsize"],
+        title_fontsize=size,
         alignment="left",
-        **style,
+        fontsize=size,
+        loc="upper left",
+        bbox_to_anchor=(1, 1),
+        frameon=False,
     )
     for text in legend.get_texts():
         text.set_parse_math(False)

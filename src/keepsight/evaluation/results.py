@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from keepsight.datasets import Sequence, name_key
-from keepsight.datasets.files import entries, subfolders
+from keepsight.datasets.files import entries, pixel_shift, subfolders
 from keepsight.errors import KeepsightError, unknown
 from keepsight.evaluation.metrics import Floats
 from keepsight.evaluation.protocols import Start, starts
@@ -31,7 +31,7 @@ class Results:
     def save(self, sequence: Sequence, start: Start, run: Run, stamp: dict[str, Any]) -> None:
         """`stamp` says what the run depended on."""
         path = self._path(sequence, start)
-        text = box_text(run.boxes[_first_row(start) :] + (sequence.origin, sequence.origin, 0, 0)).encode()
+        text = box_text(run.boxes[_first_row(start) :] + pixel_shift(sequence.origin)).encode()
         columns = {name: np.round(getattr(run, name)[run.start :] * 1.0, 6) for name in PER_FRAME}
         values = {
             name: np.where(np.isfinite(column), column, None).tolist() for name, column in columns.items()
@@ -93,7 +93,7 @@ class Results:
                 return paths
         rows = len(sequence.truth) - _first_row(start)
         raise KeepsightError(
-            f"{sequence.name} has {rows} frames, but {self.folder.name} has 0 boxes for it: there is no {path}."
+            f"{sequence.name} has {rows} frames, but {self.folder.name} has 0 boxes: there is no {path}."
         )
 
     @cached_property
@@ -168,7 +168,7 @@ def _read_rows(path: Path, sequence: Sequence, start: Start) -> Floats:
         boxes = boxes[:rows]  # Published results have rows to spare, which LaSOT's toolkit cuts.
     if len(boxes) != rows:
         raise KeepsightError(f"{sequence.name} has {rows} frames, but {path} has {len(boxes)} boxes.")
-    return boxes - (sequence.origin, sequence.origin, 0, 0)
+    return boxes - pixel_shift(sequence.origin)
 
 
 def _details_path(path: Path) -> Path:
