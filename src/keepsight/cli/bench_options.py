@@ -1,10 +1,14 @@
 """The arguments that `eval`, `report` and `batch` have in common."""
 
-import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from keepsight.cli.options import frame_bar, say
+from keepsight.parallel import Failure
 
 if TYPE_CHECKING:
     from keepsight.datasets import Sequence
@@ -33,5 +37,24 @@ def load_chosen(dataset: Path, names: list[str] | None, subset: str | None) -> l
 
     sequences = datasets.select(datasets.load(dataset), names or (), subset)
     if subset and len(sequences) < (full := len(SUBSETS[subset.lower()])):
-        print(f"This is only {len(sequences)} of {subset}'s {full} sequences.", file=sys.stderr)
+        say(f"This is only {len(sequences)} of {subset}'s {full} sequences.")
     return sequences
+
+
+@contextmanager
+def job_bar(total: int, pending: int) -> Iterator[Callable[[str, Failure | None], None]]:
+    """Yields what to call as each job ends. A failure is shown at once, since the others may take hours."""
+    done = total - pending
+    if done:
+        say(f"{done} of {total} runs are done already.")
+    with frame_bar("Runs") as advance:
+        advance(done, total)
+
+        def on_done(name: str, failure: Failure | None) -> None:
+            nonlocal done
+            done += 1
+            advance(done, total)
+            if failure and pending > 1:
+                say(f"Failed: {name}: {failure.message}")
+
+        yield on_done

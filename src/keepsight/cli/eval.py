@@ -1,12 +1,21 @@
 """`keepsight eval`"""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from keepsight.cli.bench_options import Dataset, Jobs, Protocol, Scheduler, SequenceNames, Subset, load_chosen
+from keepsight.cli.bench_options import (
+    Dataset,
+    Jobs,
+    Protocol,
+    Scheduler,
+    SequenceNames,
+    Subset,
+    job_bar,
+    load_chosen,
+)
+from keepsight.cli.options import say
 
 
 def command(
@@ -32,29 +41,19 @@ def command(
     force: Annotated[bool, typer.Option("--force", help="Run again even what is up to date.")] = False,
 ) -> None:
     """Run trackers over a data set, and score them. Run it again to resume."""
-    from keepsight.evaluation.experiment import Experiment, Job
+    from keepsight.evaluation.experiment import Experiment
     from keepsight.evaluation.submission import write_submission
     from keepsight.evaluation.tables import summary_table
-    from keepsight.parallel import Failure
-    from keepsight.training.progress import progress_bar
 
     sequences = load_chosen(dataset, names, subset)
     experiment = Experiment(trackers or ["default"], sequences, output, protocol.lower(), force)
-    if current := experiment.total - len(experiment.pending):
-        print(f"{current} of {experiment.total} runs are up to date.", file=sys.stderr)
-    with progress_bar("Runs", experiment.total, current) as advance:
-
-        def on_done(job: Job, failure: Failure | None) -> None:
-            advance(1)
-            if failure and experiment.total > 1:
-                print(f"Failed: {job.name}: {failure.message}", file=sys.stderr)
-
+    with job_bar(experiment.total, len(experiment.pending)) as on_done:
         experiment.run(jobs, scheduler, on_done)
 
     if sequences[0].benchmark == "got10k" and protocol.lower() == "ope":
         for label, results in experiment.results.items():
             write_submission(results, sequences, archive := output / f"{label}.zip")
-            print(f"For GOT-10k's server: {archive}", file=sys.stderr)
+            say(f"For GOT-10k's server: {archive}")
     if any(one.visible.sum() > 1 for one in sequences):
         scores = {label: own.score(sequences, protocol.lower()) for label, own in experiment.results.items()}
         print(summary_table(scores).markdown())

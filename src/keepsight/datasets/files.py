@@ -31,7 +31,7 @@ def pixel_shift(origin: int) -> NDArray[np.float64]:
 
 def is_box(rows: NDArray[np.float64]) -> NDArray[np.bool_]:
     """Which rows are finite and have an area."""
-    return np.isfinite(rows).all(1) & (rows[:, 2:] > 0).all(1)
+    return np.isfinite(rows.sum(1)) & (rows[:, 2] > 0) & (rows[:, 3] > 0)
 
 
 def read_lines(path: Path) -> list[str]:

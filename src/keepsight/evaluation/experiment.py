@@ -64,7 +64,7 @@ class Experiment:
         self,
         jobs: int = 1,
         scheduler: str | None = None,
-        on_done: Callable[[Job, Failure | None], Any] | None = None,
+        on_done: Callable[[str, Failure | None], Any] | None = None,
     ) -> None:
         """Save each run as it ends. If some fail, the others still run, and one error follows."""
         failures = {}
@@ -78,7 +78,7 @@ class Experiment:
                 else:
                     self.results[job.label].save(job.sequence, job.start, outcome, self._stamp(job))
                 if on_done:
-                    on_done(job, failures.get(job.name))
+                    on_done(job.name, failures.get(job.name))
         raise_failures(failures, self.total)
 
     def _is_current(self, job: Job) -> bool:

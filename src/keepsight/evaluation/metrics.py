@@ -80,7 +80,7 @@ def long_term(sequences: Sequence[Detections]) -> LongTerm:
     precision, recall = np.mean([_precision_and_recall(one, thresholds) for one in sequences], axis=0)
     f_scores = 2 * precision * recall / np.maximum(precision + recall, 1e-12)
     best = f_scores.argmax()
-    return LongTerm(*(100 * float(x[best]) for x in (f_scores, precision, recall)), float(thresholds[best]))
+    return LongTerm(100 * f_scores[best], 100 * precision[best], 100 * recall[best], thresholds[best])
 
 
 def _precision_and_recall(one: Detections, thresholds: Floats) -> tuple[Floats, Floats]:

@@ -71,7 +71,7 @@ def attribute_plots(scores: Scores, kind: str = "success", columns: int = 3) -> 
         "bottom": 0.16 / rows,
         "top": 1 - 0.1 / rows,
     }
-    grid = figure.add_gridspec(rows, columns, wspace=0.85, hspace=0.36, **margins)  # type: ignore[arg-type]
+    grid = figure.add_gridspec(rows, columns, wspace=0.85, hspace=0.36, **margins)
     for place, (name, group) in enumerate(groups.items()):
         axes = figure.add_subplot(grid[place])
         _draw(axes, group, KINDS[kind], f"{name} ({len(next(iter(group.values())))})")

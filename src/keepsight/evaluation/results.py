@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import os
 import re
 from collections.abc import Iterable
@@ -19,6 +20,7 @@ from keepsight.evaluation.protocols import Start, starts
 from keepsight.evaluation.running import Run
 from keepsight.evaluation.scoring import SequenceScore, score_sequence
 from keepsight.formats.boxes import read_boxes
+from keepsight.formats.whole import write_whole
 
 DETAILS = "details"
 PER_FRAME = ("confidence", "lost", "seconds", "cpu_seconds")
@@ -32,14 +34,11 @@ class Results:
         """`stamp` says what the run depended on."""
         path = self._path(sequence, start)
         text = box_text(run.boxes[_first_row(start) :] + pixel_shift(sequence.origin)).encode()
-        columns = {name: np.round(getattr(run, name)[run.start :] * 1.0, 6) for name in PER_FRAME}
-        values = {
-            name: np.where(np.isfinite(column), column, None).tolist() for name, column in columns.items()
-        }  # type: ignore[call-overload]
+        values = {name: _as_json(getattr(run, name)[run.start :]) for name in PER_FRAME}
         details = {"stamp": stamp, "boxes": hashlib.sha256(text).hexdigest(), **values}
         # The details name the boxes by their hash, so a stop between the two writes is found out.
-        _write(_details_path(path), json.dumps(details).encode())
-        _write(path, text)
+        write_whole(_details_path(path), json.dumps(details).encode())
+        write_whole(path, text)
 
     def is_current(self, sequence: Sequence, start: Start, stamp: dict[str, Any]) -> bool:
         return _details(self._path(sequence, start)).get("stamp") == stamp
@@ -48,7 +47,8 @@ class Results:
         return [run for run, _ in self._read(sequence, protocol)]
 
     def score(self, sequences: Iterable[Sequence], protocol: str = "ope") -> list[SequenceScore]:
-        scores, versions = [], {}
+        scores = []
+        versions: dict[str, str] = {}
         for sequence in sequences:
             runs, stamps = zip(*self._read(sequence, protocol), strict=True)
             versions |= {stamp["tracker"]: sequence.name for stamp in stamps if stamp}
@@ -171,6 +171,10 @@ def _read_rows(path: Path, sequence: Sequence, start: Start) -> Floats:
     return boxes - pixel_shift(sequence.origin)
 
 
+def _as_json(column: Floats) -> list[float | None]:
+    return [round(value, 6) if math.isfinite(value) else None for value in column.astype(float).tolist()]
+
+
 def _details_path(path: Path) -> Path:
     return path.parent / DETAILS / f"{path.stem}.json"
 
@@ -182,10 +186,3 @@ def _details(path: Path) -> dict[str, Any]:
         return details if details["boxes"] == hashlib.sha256(path.read_bytes()).hexdigest() else {}
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         return {}
-
-
-def _write(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    partial.write_bytes(content)
-    partial.replace(path)

@@ -22,7 +22,7 @@ def strip(sequence: Sequence, boxes: Mapping[str, Floats], frames: int | Iterabl
     """One sequence, without a legend. `frames` lists frame numbers, or says how many to spread evenly."""
     if isinstance(frames, int):
         frames = np.unique(np.linspace(0, len(sequence.truth) - 1, frames + 1)[1:].astype(int)).tolist()
-    tiles = [_tile(sequence, boxes, index) for index in frames]  # type: ignore[union-attr]
+    tiles = [_tile(sequence, boxes, index) for index in frames]
     row = Image.new("RGB", (len(tiles) * (TILE_WIDTH + GAP) - GAP, tiles[0].height), "white")
     for place, tile in enumerate(tiles):
         row.paste(tile, (place * (TILE_WIDTH + GAP), 0))
