@@ -273,3 +273,6 @@ def test_what_is_no_data_set_is_refused(tmp_path):
     write_images(tmp_path / "b" / "img", moving_truth(2))
     with pytest.raises(KeepsightError, match="b has footage, but no groundtruth"):
         datasets.load(tmp_path)
+    (tmp_path / "b" / "groundtruth.txt").touch()
+    with pytest.raises(KeepsightError, match=r"file of b .* is empty"):
+        datasets.load(tmp_path)

@@ -4,9 +4,8 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from keepsight.datasets.files import read_lines
 from keepsight.datasets.sequence import Sequence, name_key
-from keepsight.errors import KeepsightError
+from keepsight.formats.table import read_table
 
 
 def with_attributes(sequences: list[Sequence], root: Path) -> list[Sequence]:
@@ -17,9 +16,6 @@ def with_attributes(sequences: list[Sequence], root: Path) -> list[Sequence]:
 
 
 def _read(path: Path) -> dict[str, frozenset[str]]:
-    """A name, a tab, and attributes with commas between. A header names no sequence, and does no harm."""
-    rows = [[cell.strip(' "') for cell in line.split("\t")] for line in read_lines(path)]
-    if all(len(row) < 2 for row in rows):
-        raise KeepsightError(f"{path} should have a sequence's name, a tab and its attributes on each line.")
-    cells = {name_key(row[0]): re.split("[,;]", row[1]) for row in rows if len(row) > 1}
-    return {key: frozenset(filter(None, map(str.strip, names))) for key, names in cells.items()}
+    table = read_table(path, ("name", "attributes"))
+    rows = zip(table.texts("name"), table.texts("attributes"), strict=True)
+    return {name_key(name): frozenset(filter(None, re.split(r"\s*[,;]\s*", cell))) for name, cell in rows}

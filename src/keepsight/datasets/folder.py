@@ -6,7 +6,6 @@ from pathlib import Path
 from keepsight.datasets import otb
 from keepsight.datasets.files import find_footage, read_truth, truth_files
 from keepsight.datasets.sequence import Sequence
-from keepsight.errors import KeepsightError
 
 
 def read(folder: Path) -> list[Sequence]:
@@ -17,11 +16,8 @@ def read(folder: Path) -> list[Sequence]:
         rect, suffix = re.findall(r"(?i)groundtruth(_rect)?[-_. ]*(.*)", path.stem)[0]
         name = f"{folder.name}.{suffix}" if suffix else folder.name
         truth = read_truth(path, origin=1 if rect else 0)
-        # OTB ships an empty file for Human4's first target.
-        if len(truth):
-            sequences.append(
-                otb.sequence(name, truth, source, folder) if rect else Sequence(name, truth, source)
-            )
-    if not sequences:
-        raise KeepsightError(f"The annotations of {folder} are empty.")
+        if not rect:
+            sequences.append(Sequence(name, truth, source))
+        elif len(truth) or name.casefold() != "human4.1":  # OTB ships that one file empty.
+            sequences.append(otb.sequence(name, truth, source, folder))
     return sequences

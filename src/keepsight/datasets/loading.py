@@ -74,6 +74,8 @@ def _read(root: Path) -> list[Sequence]:
         raise KeepsightError(f"{root} is not a data set in a known layout. {_advice(root)}")
     seen: dict[str, Sequence] = {}
     for one in sequences:
+        if not len(one.truth):
+            raise KeepsightError(f"The annotation file of {one.name} in {root} is empty.")
         if (other := seen.setdefault(name_key(one.name), one)) is not one:
             raise KeepsightError(f"Two sequences in {root} have one name: {other.name} and {one.name}.")
     return with_attributes(sequences, root)

@@ -101,4 +101,4 @@ def _sequences(source: Path, objects: dict[str, list[Label]]) -> list[Sequence]:
         truth[rows[present]] = as_truth(boxes[present] * np.tile([video.width, video.height], 2))
         unannotated[rows] = False
         sequences.append(Sequence(name, truth, source, "youtube-bb", offset=first, unannotated=unannotated))
-    return sequences
+    return [sequence for sequence in sequences if sequence.visible.any()]

@@ -17,10 +17,10 @@ TIMELINE_POINTS = 300
 STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; max-width: 1240px; margin: 2em auto; padding: 0 1em }
 h2 { margin: 1.8em 0 .2em } p, figcaption { color: #555 } figure { margin: 0 } img { width: 100% }
-.scroll { overflow: auto; max-height: 90vh } .best { font-weight: 700; background: #e9f4ea }
+.scroll { overflow-x: auto } .best { font-weight: 700; background: #e9f4ea }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .25em .7em; text-align: right; border-bottom: 1px solid #e2e2e2; white-space: nowrap }
-th { position: sticky; top: 0; background: #f3f3f3 } th:first-child, td:first-child { text-align: left }
+th { background: #f3f3f3 } th:first-child, td:first-child { text-align: left }
 .grid { display: grid; gap: 1em; grid-template-columns: repeat(auto-fill, minmax(min(100%, 480px), 1fr)) }
 svg { width: 100%; height: 80px; background: #f7f7f7; display: block }
 path { fill: none; stroke-width: 1.3; stroke-linecap: round; vector-effect: non-scaling-stroke }
