@@ -41,18 +41,26 @@ def create(
 
 def from_spec(spec: str, **options: Any) -> Tracker:
     """Make a tracker from the command line's `NAME[:POLICY][,SETTING=VALUE...]`. `options` go to `create`."""
-    head, *pairs = spec.split(",")
+    head, settings = split_spec(spec)
     name, _, policy = head.partition(":")
-    for pair in pairs:
-        key, equals, text = pair.partition("=")
-        if not equals:
-            raise KeepsightError(f"In the tracker {spec!r}, {pair!r} should be SETTING=VALUE.")
-        options[key.strip()] = _value(text.strip())
+    options |= settings
     if policy:
         options["policy"] = policy
     if "name" in options:
         raise KeepsightError(f"In the tracker {spec!r}, the name comes first and is not a setting.")
     return create(name, **options)
+
+
+def split_spec(spec: str) -> tuple[str, dict[str, Any]]:
+    """What comes before the first comma, and the settings after it."""
+    head, *pairs = spec.split(",")
+    settings = {}
+    for pair in pairs:
+        key, equals, text = pair.partition("=")
+        if not equals:
+            raise KeepsightError(f"In the tracker {spec!r}, {pair!r} should be SETTING=VALUE.")
+        settings[key.strip()] = _value(text.strip())
+    return head, settings
 
 
 def _value(text: str) -> Any:

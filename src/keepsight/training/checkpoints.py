@@ -28,13 +28,3 @@ def load_checkpoint(path: Path, recipe: dict[str, Any]) -> dict[str, Any] | None
                 "Repeat that run's options to resume it, or choose another output folder."
             )
     return stored["state"]
-
-
-def choose_device(name: str) -> torch.device:
-    """Read `--device`: cpu, cuda, cuda:1, mps, or auto for a GPU if there is one."""
-    if name == "auto":
-        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-    try:
-        return torch.empty(0, device=name).device
-    except (RuntimeError, AssertionError) as error:
-        raise KeepsightError(f"The device {name!r} is not available: {str(error).splitlines()[0]}") from error
