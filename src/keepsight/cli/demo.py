@@ -25,10 +25,9 @@ def command(
     output.mkdir(parents=True, exist_ok=True)
     clip, table, video = (output / name for name in ("scene.mp4", "track.csv", "tracked.mp4"))
     box = scene.truth[0].round()
-    with frame_bar("Tracking") as bar:
-        scene.save(clip)
-        run = pipeline.track(clip, box, labels=["balloon"], tracker=tracker)
-        run.watchers.append(lambda *_: bar(run.done, run.total))
+    scene.save(clip)
+    run = pipeline.track(clip, box, labels=["balloon"], tracker=tracker)
+    with frame_bar("Tracking", run.progress):
         pipeline.save(run, table, video=video)
     shared = overlaps([row.box for row in read_track(table)], scene.truth)
     numbers = ",".join(f"{value:.0f}" for value in box)

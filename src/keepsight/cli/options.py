@@ -5,9 +5,12 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from keepsight.pipeline.progress import Progress
 
 Fps = Annotated[float, typer.Option(help="Frames a second of an image folder.")]
 TrackerName = Annotated[
@@ -22,19 +25,25 @@ def say(message: str) -> None:
 
 
 @contextmanager
-def frame_bar(title: str, *, show: bool = True) -> Iterator[Callable[[int, int | None], None]]:
-    """Yields `advance(done, total)`, which moves a bar if standard error is a terminal."""
+def frame_bar(title: str, progress: "Progress", *, show: bool = True) -> Iterator[None]:
+    """Follow `progress` with a bar, if standard error is a terminal."""
     if not (show and sys.stderr.isatty()):
-        yield lambda done, total: None
+        yield
         return
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
+    from rich import console
+    from rich import progress as bars
 
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    options = {"transient": True, "redirect_stdout": False, "refresh_per_second": 4}
-    with Progress(*columns, console=Console(stderr=True), **options) as bar:  # type: ignore[arg-type]
-        task = bar.add_task(title, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+    columns = (*bars.Progress.get_default_columns(), bars.MofNCompleteColumn())
+    with bars.Progress(
+        *columns,
+        console=console.Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+        refresh_per_second=4,
+    ) as bar:
+        task = bar.add_task(title, total=progress.total)
+        progress.watchers.append(lambda *_: bar.update(task, completed=progress.done, total=progress.total))
+        yield
 
 
 @contextmanager

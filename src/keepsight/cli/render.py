@@ -1,13 +1,12 @@
 """`keepsight render`"""
 
-import threading
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from keepsight.cli.options import Fps, Threads, frame_bar, say, stopping_gently
-from keepsight.errors import EndedEarlyError, unknown
+from keepsight.errors import unknown
 
 
 def command(
@@ -31,8 +30,9 @@ def command(
     from keepsight.formats.reading import read_track
     from keepsight.pipeline.multi import count_threads
     from keepsight.pipeline.outputs import check_outputs
-    from keepsight.pipeline.rendering import frames_to_render, render
-    from keepsight.video import Picture, open_source
+    from keepsight.pipeline.progress import Progress
+    from keepsight.pipeline.rendering import render
+    from keepsight.video import open_source
 
     threads = count_threads(threads)
     rows = read_track(tracks)
@@ -42,15 +42,9 @@ def command(
     rows = [row for row in rows if not id or row.id in id]
     opened = open_source(source, fps, threads=threads)
     check_outputs(opened, output, table=tracks)
-    frames = frames_to_render(opened, rows, effect, start, end)
-
-    stopped = threading.Event()
-    with stopping_gently(stopped.set), frame_bar("Rendering") as bar:
-
-        def watch(picture: Picture) -> None:
-            bar(picture.index - frames.start + 1, len(frames))
-            if stopped.is_set():
-                raise EndedEarlyError(f"Interrupted at frame {picture.index}.")
-
-        render(opened, rows, output, effect, start=start, end=end, threads=threads, watcher=watch)
+    progress = Progress()
+    with stopping_gently(progress.stop), frame_bar("Rendering", progress):
+        frames = render(
+            opened, rows, output, effect, start=start, end=end, threads=threads, progress=progress
+        )
     say(f"Wrote frames {frames[0]} to {frames[-1]} to {output}.")

@@ -63,15 +63,12 @@ def command(
     )
     check_outputs(run.source, output, render, table=keyframes)
     began = time.perf_counter()
-    with (
-        stopping_gently(run.stop),
-        frame_bar("Tracking", show=bool(output) or not sys.stdout.isatty()) as bar,
-    ):
-        run.watchers.append(lambda *_: bar(run.done, run.total))
+    rows_on_screen = output is None and sys.stdout.isatty()
+    with stopping_gently(run.stop), frame_bar("Tracking", run.progress, show=not rows_on_screen):
         pipeline.save(run, output, format, video=render)
     seconds = time.perf_counter() - began
     lost = f", {run.lost_count} of them lost" if run.lost_count else ""
-    say(f"Wrote {run.row_count} rows{lost}, in {seconds:.1f} s ({run.done / seconds:.0f} frames/s).")
+    say(f"Wrote {run.row_count} rows{lost}, in {seconds:.1f} s ({run.progress.done / seconds:.0f} frames/s).")
 
 
 def _parse_box(text: str) -> list[float]:

@@ -107,7 +107,7 @@ def _landscape(width: int, height: int, random: np.random.Generator) -> PIL.Imag
 def _balloon(random: np.random.Generator) -> PIL.Image.Image:
     """An RGBA sprite that fills its 3:4 box."""
     width, height = 192, 256
-    y, x = np.mgrid[0 : 1 : height * 1j, -1 : 1 : width * 1j]  # type: ignore[misc]
+    y, x = np.mgrid[0 : 1 : height * 1j, -1 : 1 : width * 1j]
     crown = np.sqrt(np.clip(1 - ((y - 0.35) / 0.35) ** 2, 1e-6, 1))
     radius = np.where(y < 0.35, crown, np.cos(np.clip(y - 0.35, 0, 0.47) * 2.85))
     around = np.arcsin(np.clip(x / radius, -1, 1))

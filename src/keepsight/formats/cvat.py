@@ -25,7 +25,7 @@ def write_cvat(output: Output, rows: Iterable[Row], footage: Footage) -> None:
             if not row.lost and right > left and bottom > top:
                 tracks[row.id].extend((row.frame, left, top, right, bottom))
     finally:
-        count = max(footage.count() or 0, reached)
+        count = max(footage.frame_count() or 0, reached)
         output.write(_head(footage, count), _END)
         for number, id in enumerate(sorted(footage.labels)):
             if id in tracks:

@@ -51,7 +51,7 @@ class Footage(NamedTuple):
     #: Every object's id, with its label or "".
     labels: Mapping[int, str]
     #: Gives the number of frames, if known. Called only where needed, since it reads the whole file.
-    count: Callable[[], int | None]
+    frame_count: Callable[[], int | None]
 
 
 def check_label(label: object) -> str:

@@ -165,8 +165,7 @@ def _find_start(
             if len(set(names) & set(required)) > 1 or any(map(_OTHER_CONVENTIONS.fullmatch, names)):
                 problem = f"The header lacks {missing}. It needs {', '.join(required)}."
                 near_miss = near_miss or _error(path, index + 1, problem)
-        words = re.findall(r'[^\s,;|"]+', line)
-        if line.lstrip().startswith("#") or sum(map(is_number, words)) < max(3, 0.7 * len(words)):
+        if not _looks_like_data(line):
             continue
         if near_miss:
             break
@@ -180,6 +179,13 @@ def _find_start(
     if layouts and not any(line.strip() for line in lines):
         return ",", next(iter(layouts.values())), 0, False
     raise KeepsightError(f"{path} has no table with the columns {', '.join(required)}.")
+
+
+def _looks_like_data(line: str) -> bool:
+    """Mistyped numbers count, since a first row taken for a title would shift all the others."""
+    words = re.findall(r'[^\s,;|"]+', line)
+    numeric = [word for word in words if word[0].isdigit() or is_number(word)]
+    return "#" not in line[:2] and sum(map(is_number, numeric)) > 1 and len(numeric) > 0.7 * len(words)
 
 
 def _bare_numbers(line: str, widths: Iterable[int]) -> tuple[str, list[str]]:

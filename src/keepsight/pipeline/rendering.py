@@ -8,8 +8,9 @@ from keepsight.errors import KeepsightError, unknown
 from keepsight.formats.rows import Row
 from keepsight.pipeline.effects import Blur, Boxes, Crop, Effect
 from keepsight.pipeline.outputs import FileName, check_outputs
+from keepsight.pipeline.progress import Progress
 from keepsight.video.ahead import read_ahead
-from keepsight.video.source import Picture, Recording, Source
+from keepsight.video.source import Recording, Source
 from keepsight.video.writer import VideoWriter
 
 EFFECTS: dict[str, Callable[[Source, list[Row]], Effect]] = {
@@ -19,7 +20,7 @@ EFFECTS: dict[str, Callable[[Source, list[Row]], Effect]] = {
 }
 
 
-def frames_to_render(
+def _frames_to_render(
     source: Source, rows: list[Row], effect: str, start: int | None, end: int | None
 ) -> range:
     """Boxes go over the whole video. Blur and crop keep to the track, beyond which they are blind."""
@@ -49,12 +50,14 @@ def render(
     start: int | None = None,
     end: int | None = None,
     threads: int = 1,
-    watcher: Callable[[Picture], None] = lambda _: None,
-) -> None:
-    """Write frames `start` to `end` as H.264, with the source's timing and sound."""
+    progress: Progress | None = None,
+) -> range:
+    """Write frames `start` to `end` as H.264, with the source's timing and sound. Returns their numbers."""
     check_outputs(source, path)
     ordered = sorted(rows, key=lambda row: row.frame)
-    frames = frames_to_render(source, ordered, effect, start, end)
+    frames = _frames_to_render(source, ordered, effect, start, end)
+    progress = progress or Progress()
+    progress.total = progress.done + len(frames)
     paint = EFFECTS[effect](source, ordered)
     by_frame = defaultdict(list)
     for row in ordered:
@@ -68,4 +71,5 @@ def render(
     ):
         for picture in pictures:
             writer.write(paint(picture, by_frame.get(picture.index, [])), picture.time)
-            watcher(picture)
+            progress.report(picture)
+    return frames

@@ -59,9 +59,8 @@ def track(
 
     keys = [Keyframe(start, as_box(box, opened.width, opened.height), id) for id, box in enumerate(given, 1)]
     if keyframes is not None:
-        keys += _checked_keyframes(keyframes, opened)
-    _check_object_count(len({key.id for key in keys}))
-    _check_frames(keys, opened, start if not given else 0, end)
+        keys += check_keyframes(keyframes, opened)
+    check_frames(keys, opened, start if not given else 0, end)
     return Run(opened, plan(keys, backward, end), _labels(keys, labels), blank, threads)
 
 
@@ -76,7 +75,8 @@ def _check_object_count(count: int) -> None:
         raise KeepsightError(f"There are {count} objects, and the limit is {MAX_OBJECTS}.")
 
 
-def _checked_keyframes(keyframes: Any, source: Source) -> list[Keyframe]:
+def check_keyframes(keyframes: Any, source: Source) -> list[Keyframe]:
+    """Read a table or a caller's items, and check each keyframe by itself."""
     if isinstance(keyframes, str | os.PathLike):
         keys = read_keyframes(keyframes, source.width, source.height)
     else:
@@ -101,7 +101,9 @@ def _checked_keyframes(keyframes: Any, source: Source) -> list[Keyframe]:
     ]
 
 
-def _check_frames(keys: list[Keyframe], source: Source, start: int, end: int | None) -> None:
+def check_frames(keys: list[Keyframe], source: Source, start: int, end: int | None) -> None:
+    """Check keyframes against each other, and against the frames that there are."""
+    _check_object_count(len({key.id for key in keys}))
     placed: dict[tuple[int, int], Keyframe] = {}
     for key in keys:
         if placed.setdefault((key.id, key.frame), key).box != key.box:

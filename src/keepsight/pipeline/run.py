@@ -1,21 +1,14 @@
-"""Carry out a plan: a backward pass if any stretch needs one, then a forward pass, with rows in order."""
+"""What `track` returns."""
 
-import heapq
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Self
 
-import numpy as np
-
-from keepsight.errors import EndedEarlyError, KeepsightError
 from keepsight.formats.rows import Footage, Row
-from keepsight.pipeline.merge import Track, merge
-from keepsight.pipeline.multi import MultiTracker
+from keepsight.pipeline.passes import Passes
 from keepsight.pipeline.plan import Stretch
-from keepsight.pipeline.sweep import Leg, spans, sweep
+from keepsight.pipeline.progress import Progress
 from keepsight.tracking import Tracker
-from keepsight.video.ahead import read_ahead
-from keepsight.video.source import Picture, Pictures, Recording, Source
+from keepsight.video.source import Source
 
 
 class Run:
@@ -32,48 +25,20 @@ class Run:
         tracker: Tracker,
         threads: int,
     ) -> None:
-        self.source = source
+        self.source, self.threads = source, threads
         self.footage = Footage(source.width, source.height, labels, source.count)
-        #: Called after each picture of either pass, with the rows that it completed.
-        self.watchers: list[Callable[[Picture, Sequence[Row]], None]] = []
-        #: Pictures tracked so far, in both passes.
-        self.done = 0
+        self.progress = Progress()
         #: Rows given so far, and how many of them were lost.
         self.row_count = self.lost_count = 0
-        self._group = MultiTracker(tracker, threads=threads)
-        self.threads = threads
-        self._stopping = False
-        self._failure: BaseException | None = None
-        self._forward: dict[Leg, Stretch] = {}
-        self._backward: dict[Stretch, Leg] = {}
-        for stretch in stretches:
-            last_row = None if stretch.stop is None else stretch.stop - 1
-            # Between keyframes on neighbouring frames there is nothing to track.
-            if stretch.last and stretch.stop and not (stretch.first and stretch.start == last_row):
-                self._backward[stretch] = Leg(stretch.stop, stretch.start, stretch.last)
-            if stretch.first:
-                end = stretch.stop if stretch in self._backward else last_row
-                self._forward[Leg(stretch.start, end, stretch.first)] = stretch
-        #: About what `done` will reach, if that is known.
-        self.total = self._expected_total()
-        self._rows = self._all_rows()
-
-    @property
-    def single_pass(self) -> bool:
-        """Whether watchers get each picture once, in order, with all of its rows."""
-        return not self._backward
+        # The passes hold no reference to the run, so dropping it releases a camera at once.
+        passes = Passes(source, stretches, labels, tracker, threads, self.progress)
+        self.progress.total = passes.expected_total()
+        self.single_pass = passes.single_pass
+        self._rows = passes.rows()
 
     def stop(self) -> None:
-        """End the run at the next frame, keeping its rows. Safe from another thread or a signal handler."""
-        self._stopping = True
-
-    def report(self, picture: Picture, rows: Sequence[Row] = ()) -> None:
-        """Count a finished picture, show it to the watchers, and end the run if it was stopped."""
-        self.done += 1
-        for watcher in self.watchers:
-            watcher(picture, rows)
-        if self._stopping:
-            raise EndedEarlyError(f"Interrupted at frame {picture.index}.")
+        """End the run at the next frame, keeping its rows."""
+        self.progress.stop()
 
     def close(self) -> None:
         """Release the source now, and give no more rows."""
@@ -87,90 +52,3 @@ class Run:
         self.row_count += 1
         self.lost_count += row.lost
         return row
-
-    def _expected_total(self) -> int | None:
-        total = 0
-        for start, stop in spans(list(self._backward.values())) + spans(list(self._forward)):
-            stops = [limit for limit in (stop, self.source.expected_count) if limit]
-            if not stops:
-                return None
-            total += max(min(stops) - start, 0)
-        return total
-
-    def _all_rows(self) -> Generator[Row, None, None]:
-        with self._keeping_rows():
-            for picture, _ in self._pass(list(self._backward.values()), -1):
-                self.report(picture)
-        heads = [self._backward_rows(stretch, 0) for stretch in self._backward if not stretch.first]
-        yield from heapq.merge(*heads, self._forward_rows())
-        if self._failure:
-            raise self._failure
-
-    def _forward_rows(self) -> Iterator[Row]:
-        # Rows wait in `ready` while any object is between two keyframes, for those rows are not yet known.
-        ready: list[Row] = []
-        unmerged = {leg: stretch for leg, stretch in self._forward.items() if stretch in self._backward}
-        with self._keeping_rows():
-            for picture, legs in self._pass([] if self._failure else list(self._forward), 1):
-                known_until = picture.index + 1
-                for leg in legs:
-                    stretch = self._forward[leg]
-                    rows: Iterator[Row] = iter(())
-                    if leg not in unmerged:
-                        rows = self._as_rows(stretch, picture.index, leg.take())
-                    elif picture.index == leg.end:
-                        track = merge(leg.take(), self._backward[unmerged.pop(leg)].take()[::-1])
-                        rows = self._as_rows(stretch, stretch.start, track[:-1])
-                    else:
-                        known_until = min(known_until, stretch.start)
-                    for row in rows:
-                        heapq.heappush(ready, row)
-                completed = []
-                while ready and ready[0].frame < known_until:
-                    completed.append(heapq.heappop(ready))
-                yield from completed
-                self.report(picture, completed)
-            if self._forward and not self.done:
-                start = min(leg.begin for leg in self._forward)
-                raise KeepsightError(f"{self.source.name} ended before frame {start}.")
-        for leg, stretch in unmerged.items():
-            track = leg.take()
-            ready += self._as_rows(stretch, stretch.start, track)
-            ready += self._backward_rows(stretch, stretch.start + len(track))
-        yield from sorted(ready)
-
-    def _backward_rows(self, stretch: Stretch, start: int) -> Iterator[Row]:
-        """The backward track alone, from frame `start` or from as far back as it got."""
-        leg = self._backward[stretch]
-        track = leg.take()[:0:-1]
-        first = leg.begin - len(track)
-        return self._as_rows(stretch, max(first, start), track[max(start - first, 0) :])
-
-    def _as_rows(self, stretch: Stretch, start: int, track: Track) -> Iterator[Row]:
-        label = self.footage.labels[stretch.id]
-        for frame, (time, x, y, w, h, confidence, lost) in enumerate(map(np.ndarray.tolist, track), start):
-            yield Row(frame, time, stretch.id, x, y, w, h, confidence, bool(lost), label)
-
-    def _pass(self, legs: list[Leg], direction: int) -> Iterator[tuple[Picture, list[Leg]]]:
-        pictures = self._pictures(legs, direction)
-        # A live source has a thread of its own, and a queue would only add delay.
-        if legs and self.threads > 1 and not self.source.live:
-            # With several objects most of the picture is looked at, so it is converted once, whole.
-            pictures = read_ahead(pictures, convert=len(self.footage.labels) > 2)
-        return sweep(pictures, legs, self._group, direction)
-
-    def _pictures(self, legs: list[Leg], direction: int) -> Pictures:
-        for start, stop in spans(legs)[::direction]:
-            if direction > 0:
-                yield from self.source.frames(start, stop)
-            else:
-                assert isinstance(self.source, Recording) and stop is not None
-                yield from self.source.frames_backward(start, stop)
-
-    @contextmanager
-    def _keeping_rows(self) -> Iterator[None]:
-        """Hold back an early end until the rows so far are out."""
-        try:
-            yield
-        except (EndedEarlyError, OSError) as error:
-            self._failure = error

@@ -40,14 +40,15 @@ def save(
             writer = stack.enter_context(
                 VideoWriter(video, *boxes.size, run.source.fps, like=run.source, threads=run.threads)
             )
-            run.watchers.append(lambda picture, rows: writer.write(boxes(picture, rows), picture.time))
+            run.progress.watchers.append(
+                lambda picture, rows: writer.write(boxes(picture, rows), picture.time)
+            )
             write_rows(run, path, format, run.footage)
         else:
             rows: list[Row] = []
             write_rows(_noting(run, rows), path, format, run.footage)
             start, end = rows[0].frame, rows[-1].frame
-            run.total = run.done + end - start + 1
-            render(run.source, rows, video, start=start, end=end, threads=run.threads, watcher=run.report)
+            render(run.source, rows, video, start=start, end=end, threads=run.threads, progress=run.progress)
 
 
 def _noting(rows: Iterable[Row], noted: list[Row]) -> Iterator[Row]:

@@ -1,4 +1,4 @@
-"""Decode a file's video stream, and notice where it is damaged or cut short."""
+"""Open a container, and decode its video stream."""
 
 from collections.abc import Generator
 from pathlib import Path
@@ -9,14 +9,8 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from keepsight.errors import KeepsightError
+from keepsight.video.damage import DamageError, PacketWatch
 from keepsight.video.source import check_size
-
-# A Matroska file whose packets end this many seconds before its stated length is cut short.
-_SHORTFALL = 0.25
-
-
-class DamageError(Exception):
-    """The next frame cannot be trusted. The message completes "The file ..."."""
 
 
 class Clock:
@@ -76,12 +70,20 @@ def decode(
     if skipping := wanted is not None and stream.codec_context.name == "h264":
         stream.codec_context.skip_frame = "NONREF"
     started = False
-    reached = 0.0
+    watch = PacketWatch(container, stream)
+    # AVI stores no display times, and FFmpeg's guess at them is wrong where frames are reordered.
+    untimed = container.format.name == "avi" and stream.codec_context.has_b_frames
+
+    def checked(frame: av.VideoFrame) -> av.VideoFrame:
+        if frame.is_corrupt:
+            raise DamageError("is damaged")
+        if untimed:
+            frame.pts = None
+        return frame
+
     try:
         for packet in container.demux():
-            stamp = packet.pts if packet.pts is not None else packet.dts
-            if stamp is not None:
-                reached = max(reached, float((stamp + (packet.duration or 0)) * packet.time_base))
+            watch.check(packet)
             if packet.stream.index == stream.index and packet.size:
                 if skipping and (packet.pts is None or packet.pts >= (wanted or 0)):
                     stream.codec_context.skip_frame, skipping = "DEFAULT", False
@@ -92,29 +94,9 @@ def decode(
                         raise
                     continue  # A recording may begin between keyframes.
                 started = started or bool(frames)
-                yield from map(_intact, frames)
+                yield from map(checked, frames)
         # Checked before the decoder is drained: its last frames may follow ones that are missing.
-        if _cut_short(container, stream, reached):
-            raise DamageError("is cut short")
-        yield from map(_intact, stream.decode(None))
+        watch.check_end()
+        yield from map(checked, stream.decode(None))
     except av.FFmpegError as error:
         raise DamageError("is damaged or cut short") from error
-
-
-def _intact(frame: av.VideoFrame) -> av.VideoFrame:
-    if frame.is_corrupt:
-        raise DamageError("is damaged")
-    return frame
-
-
-def _cut_short(container: InputContainer, stream: VideoStream, reached: float) -> bool:
-    """Whether the header promises more than the file holds. `reached` is in seconds."""
-    kinds = container.format.name.split(",")
-    if "mp4" in kinds and len(stream.index_entries):
-        last = stream.index_entries[-1]
-        return last.pos + last.size > (container.size or 0)
-    if "avi" in kinds and stream.time_base:
-        return reached < (stream.frames - 1.5) * stream.time_base
-    if "matroska" in kinds and container.duration:
-        return reached < container.duration / av.time_base - _SHORTFALL
-    return False

@@ -10,7 +10,8 @@ from pathlib import Path
 import av
 
 from keepsight.errors import EndedEarlyError, KeepsightError
-from keepsight.video.decoding import Clock, DamageError, decode, open_file, video_stream
+from keepsight.video.damage import DamageError
+from keepsight.video.decoding import Clock, decode, open_file, video_stream
 from keepsight.video.display import Display
 from keepsight.video.index import FrameIndex, read_index
 from keepsight.video.source import Picture, Pictures, Recording

@@ -12,7 +12,8 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from keepsight.errors import EndedEarlyError, KeepsightError
-from keepsight.video.decoding import Clock, DamageError, decode, video_stream
+from keepsight.video.damage import DamageError
+from keepsight.video.decoding import Clock, decode, video_stream
 from keepsight.video.display import Display
 from keepsight.video.source import Picture, Pictures, Source
 

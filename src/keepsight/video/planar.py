@@ -44,7 +44,7 @@ class Converter:
 def planes_of(frame: av.VideoFrame) -> Planes:
     """Views of the decoder's own memory."""
     return tuple(
-        np.frombuffer(plane, np.uint8).reshape(plane.height, plane.line_size)[:, : plane.width]
+        np.frombuffer(cast(bytes, plane), np.uint8).reshape(plane.height, plane.line_size)[:, : plane.width]
         for plane in frame.planes
     )
 

@@ -1,0 +1,123 @@
+import signal
+import subprocess
+import sys
+
+import av
+import numpy as np
+import pytest
+from footage import UNEVEN, boxes_of, numbered_video, read_csv, write_video
+
+import keepsight
+from keepsight.box import overlaps
+from keepsight.cli.app import run
+from keepsight.demo import Scene
+
+SCENE = Scene(321, 181, 150, mast=0)
+BOX = ",".join(map(str, SCENE.truth[0]))
+IMAGES = [SCENE.frame(index) for index in range(70)]
+EVEN = [image[:180, :320] for image in IMAGES]
+
+
+def track(*arguments):
+    return run(["track", *map(str, arguments)])
+
+
+@pytest.fixture(scope="module")
+def clip(tmp_path_factory):
+    return write_video(tmp_path_factory.mktemp("clip") / "a.mp4", EVEN, times=UNEVEN)
+
+
+def test_the_command_prints_the_rows_that_the_api_gives(clip, capsys):
+    assert track(clip, "--box", BOX, "--box", "100, 80, 40, 30", "--label", "=1+1", "--end", 9) == 0
+    header, *lines = capsys.readouterr().out.splitlines()
+    rows = list(keepsight.track(clip, boxes=[SCENE.truth[0], (100, 80, 40, 30)], end=9))
+    assert header == "frame,time,id,x,y,w,h,confidence,lost,label" and lines[0].endswith(",'=1+1")
+    assert len(rows) == 20
+    assert np.allclose(
+        np.loadtxt(lines, delimiter=",", usecols=range(9)), [row[:9] for row in rows], atol=6e-4
+    )
+
+
+def test_variable_frame_rate_from_frame_60(clip, tmp_path):
+    assert track(clip, "--box", ",".join(map(str, SCENE.truth[60])), "--start", 60, "-o", tmp_path / "t") == 0
+    records = read_csv(tmp_path / "t")
+    assert [(int(one["frame"]), float(one["time"])) for one in records] == [
+        (i, UNEVEN[i]) for i in range(60, 70)
+    ]
+    assert overlaps(boxes_of(records), SCENE.truth[60:70]).min() > 0.6
+
+
+@pytest.mark.parametrize(
+    ("images", "options"),
+    [
+        (EVEN, {"pix_fmt": "yuv420p10le"}),
+        (EVEN, {"pix_fmt": "gray"}),
+        (EVEN, {"pix_fmt": "yuvj420p"}),
+        (IMAGES, {"pix_fmt": "yuv444p"}),
+        (IMAGES, {"codec": "mjpeg", "pix_fmt": "yuvj420p"}),
+        *(([np.rot90(image, -turns) for image in EVEN], {"rotation": 90 * turns}) for turns in (1, 2, 3)),
+    ],
+)
+def test_video_as_people_have_it_tracks_and_renders(tmp_path, images, options):
+    source = write_video(tmp_path / "a.mov", images[:12], **options)
+    assert track(source, "--box", BOX, "-o", tmp_path / "t.csv", "--render", tmp_path / "t.mp4") == 0
+    assert overlaps(boxes_of(read_csv(tmp_path / "t.csv")), SCENE.truth[:12]).min() > 0.6
+    with av.open(tmp_path / "t.mp4") as container:
+        frames = list(container.decode(video=0))
+    assert len(frames) == 12 and frames[0].format.name == "yuv420p" and frames[0].rotation == 0
+    difference = frames[5].to_ndarray(format="bgr24")[:180, 100:320, 1].astype(int) - EVEN[5][:, 100:, 1]
+    assert np.abs(difference).mean() < (15 if options.get("pix_fmt") == "gray" else 4)
+
+
+def test_a_truncated_video_keeps_its_rows_and_its_render(clip, tmp_path, capsys):
+    (tmp_path / "a.mp4").write_bytes(clip.read_bytes()[: clip.stat().st_size * 6 // 10])
+    assert track(tmp_path / "a.mp4", "--box", BOX, "-o", tmp_path / "t", "--render", tmp_path / "t.mp4") == 1
+    count = len(read_csv(tmp_path / "t"))
+    assert count > 15 and f"Stopped at frame {count}" in capsys.readouterr().err
+    with av.open(tmp_path / "t.mp4") as container:
+        assert sum(1 for _ in container.decode(video=0)) == count
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_ctrl_c_keeps_whole_rows(tmp_path):
+    # Far more rows than a pipe holds, so the command cannot finish before it is interrupted.
+    clip = numbered_video(tmp_path / "a.mp4", 600)
+    command = [sys.executable, "-m", "keepsight", "track", clip, "--render", tmp_path / "t.mp4"]
+    command += ["--box", "10,40,20,20", "--label", "x" * 200]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0) as process:
+        start = process.stdout.readline() + process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        rest, message = process.communicate(timeout=120)
+    lines = (start + rest).decode().splitlines()[1:]
+    assert (
+        process.returncode == 1 and message.decode() == f"keepsight: Interrupted at frame {len(lines) - 1}.\n"
+    )
+    assert all(line.endswith("x" * 200) for line in lines)
+    with av.open(tmp_path / "t.mp4") as container:
+        assert container.streams.video[0].frames == len(lines)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("-o a.mp4", "also an input"),
+        ("--render link.mp4", "also an input"),
+        ("--keyframes old.csv -o old.csv", "also an input"),
+        ("-o old.csv --render nowhere/t.mp4", "no folder nowhere"),
+        ("-o old.csv --render t.gif", "must end in .mp4"),
+        ("-o old.csv --box 1,2,3", "four numbers"),
+        ("-o old.csv --start 70", "no frame 70"),
+        ("-o old.csv --format yolo", "csv, jsonl, otb, mot, cvat"),
+        ("-o old.csv --tracker best", "dcfnet"),
+        ("-o t.mp4", "use --render"),
+    ],
+)
+def test_bad_input_exits_2_and_changes_no_file(clip, tmp_path, monkeypatch, capsys, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.mp4").write_bytes(clip.read_bytes())
+    (tmp_path / "link.mp4").hardlink_to("a.mp4")
+    (tmp_path / "old.csv").write_text("frame,x,y,w,h\n5,1,1,20,20\n")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert track("a.mp4", "--box", BOX, *arguments.split()) == 2
+    assert message in capsys.readouterr().err
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
