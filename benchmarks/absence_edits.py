@@ -66,8 +66,12 @@ def covered(images, truth, other, gap, random):
         picture.paste(patch, tuple(corners[index]), mask)
         return np.array(picture)
 
-    hidden = _intersection(truth, corners, corners + size)[:, 2:].prod(1) / truth[:, 2:].prod(1)
-    return render, truth, np.round(1 - hidden * passing, 6)
+    def shown(rim):
+        hidden = _intersection(truth, corners + rim, corners + size - rim)[:, 2:].prod(1)
+        return np.round(1 - passing * hidden / truth[:, 2:].prod(1), 6)
+
+    # The target may still show through the round corners and the soft edge.
+    return render, truth, np.where(shown(0.075 * size.min() + 3) > 0, np.maximum(shown(0), 0.01), 0)
 
 
 def leaves(images, truth, other, gap, random):

@@ -15,7 +15,9 @@ from side_by_side import SHARED, dataset_path
 
 def seconds(*arguments):
     began = time.perf_counter()
-    subprocess.run([sys.executable, "-m", "keepsight", *map(str, arguments)], check=True, capture_output=True)
+    subprocess.run(
+        [sys.executable, "-m", "keepsight", *map(str, arguments)], check=True, stdout=subprocess.DEVNULL
+    )
     return time.perf_counter() - began
 
 

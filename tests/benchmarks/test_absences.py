@@ -41,7 +41,10 @@ def test_edits_hide_the_target_exactly_where_they_say(absences, tmp_path):
     for kind, sequence in made:
         images = list(sequence.frames())
         assert sequence.absent.sum() >= 20 and sequence.visible[-30:].all()
-        assert [not (image[..., 1] > 150).any() for image in images] == sequence.absent.tolist(), kind
+        shown = np.array(
+            [(image[..., 1] > 150).mean() / (images[0][..., 1] > 150).mean() for image in images]
+        )
+        assert not shown[sequence.absent].any() and (shown[sequence.visible] >= 0.5).all(), kind
         assert white_box(images[-1]) == pytest.approx(list(sequence.truth[-1]))
 
 

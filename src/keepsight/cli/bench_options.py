@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from keepsight.cli.options import frame_bar, say
+from keepsight.cli.options import say
 from keepsight.parallel import Failure
 
 if TYPE_CHECKING:
@@ -44,16 +44,14 @@ def load_chosen(dataset: Path, names: list[str] | None, subset: str | None) -> l
 @contextmanager
 def job_bar(total: int, pending: int) -> Iterator[Callable[[str, Failure | None], None]]:
     """Yields what to call as each job ends. A failure is shown at once, since the others may take hours."""
-    done = total - pending
-    if done:
+    from keepsight.training.progress import progress_bar
+
+    if done := total - pending:
         say(f"{done} of {total} runs are done already.")
-    with frame_bar("Runs") as advance:
-        advance(done, total)
+    with progress_bar("Runs", total, done) as advance:
 
         def on_done(name: str, failure: Failure | None) -> None:
-            nonlocal done
-            done += 1
-            advance(done, total)
+            advance(1)
             if failure and pending > 1:
                 say(f"Failed: {name}: {failure.message}")
 

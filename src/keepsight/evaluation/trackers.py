@@ -29,7 +29,7 @@ OPENCV_TRACKERS = {
 
 def make_tracker(spec: str) -> Any:
     """A fresh tracker with `init`, `update` (which gives an `Estimate`) and `fingerprint`."""
-    head, settings = _split_spec(spec)
+    head, settings = presets.split_spec(spec)
     name, _, rest = head.partition(":")
     if name in presets.PRESETS:
         return presets.from_spec(spec)
@@ -48,13 +48,6 @@ def split_label(argument: str) -> tuple[str, str]:
     if not 0 < len(label.encode()) <= 200:
         raise KeepsightError(f"The tracker {argument!r} needs a short name for its folder: write NAME={spec}")
     return label, spec
-
-
-def _split_spec(spec: str) -> tuple[str, dict[str, Any]]:
-    head, *pairs = spec.split(",")
-    if wrong := [pair for pair in pairs if "=" not in pair]:
-        raise KeepsightError(f"In the tracker {spec!r}, {wrong[0]!r} should be SETTING=VALUE.")
-    return head, {key.strip(): presets._value(text.strip()) for key, text in (p.split("=", 1) for p in pairs)}
 
 
 class OpenCVTracker:
