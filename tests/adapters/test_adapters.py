@@ -142,7 +142,7 @@ def test_vot_toolkit(clip):
 
     folder, boxes, estimates = clip
     workspace: Path = folder.parents[1]
-    (workspace / "trackers.ini").write_text(TRACKERS_INI + "timeout = 300\n")
+    (workspace / "trackers.ini").write_text(TRACKERS_INI + "env_KEEPSIGHT_TRACKER = default\ntimeout = 300\n")
     assert "Test concluded successful" in vot(workspace, "test", "keepsight", "--sequence", str(folder))
     vot(workspace, "evaluate", "keepsight")
     results = workspace / "results" / "keepsight" / "baseline" / "scene"

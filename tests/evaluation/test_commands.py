@@ -75,6 +75,19 @@ def test_changed_weights_are_noticed(report):
         assert (report()["Weighted"]["precision"] == 100) == perfect
 
 
+def test_two_files_of_one_name_are_two_trackers_and_an_edit_is_never_missed(report, capsys):
+    for folder, shift in (("a", 0), ("b", 30)):
+        Path(folder).mkdir()
+        Path(folder, "tracker.py").write_text(
+            f"from made_data import White\ndef make(): return White({shift})"
+        )
+    assert evaluate("a=a/tracker.py:make", "--tracker", "b=b/tracker.py:make") == 0
+    assert [own["precision"] == 100 for own in report().values()] == [True, False]
+    Path("a/tracker.py").write_text(Path("b/tracker.py").read_text())
+    assert evaluate("a=a/tracker.py:make") == 2
+    assert "edited since this process loaded it" in capsys.readouterr().err
+
+
 def test_a_change_to_our_own_settings_is_noticed():
     boxes = []
     for tracker in ("mine=dcfnet", "mine=dcfnet,learning_rate=0.5"):

@@ -11,14 +11,15 @@ from keepsight.box import Box
 from keepsight.datasets import Sequence
 from keepsight.evaluation.metrics import Floats
 from keepsight.evaluation.protocols import Start, first_start, start_box
+from keepsight.tracking import Estimate
 
 
 class AnyTracker(Protocol):
-    """Keepsight's trackers, and others' once wrapped. `update` returns an `Estimate`."""
+    """Keepsight's trackers, and others' once wrapped."""
 
     def init(self, frame: Any, box: Any) -> None: ...
 
-    def update(self, frame: Any) -> Any: ...
+    def update(self, frame: Any) -> Estimate: ...
 
 
 @dataclass
@@ -41,10 +42,14 @@ class Run:
     def step(self, tracker: AnyTracker, index: int, image: NDArray[np.uint8], box: Box) -> None:
         """Show frame `index` to the tracker and note its answer. At `start`, it starts from `box`."""
         wall, cpu = time.perf_counter(), time.thread_time()
-        estimate = tracker.init(image, box) if index == self.start else tracker.update(image)  # type: ignore[func-returns-value]
+        if index == self.start:
+            tracker.init(image, box)
+            estimate = Estimate(box, 1.0, False)
+        else:
+            estimate = tracker.update(image)
         self.cpu_seconds[index], self.seconds[index] = time.thread_time() - cpu, time.perf_counter() - wall
-        answer = (box, 1.0, False) if estimate is None else (estimate.box, estimate.confidence, estimate.lost)
-        self.boxes[index], self.confidence[index], self.lost[index] = answer
+        self.boxes[index], self.confidence[index] = estimate.box, estimate.confidence
+        self.lost[index] = estimate.lost
 
 
 def run_sequence(tracker: AnyTracker, sequence: Sequence, start: Start | None = None) -> Run:

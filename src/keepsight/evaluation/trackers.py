@@ -6,7 +6,9 @@ import os
 import re
 import sys
 from importlib import import_module
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -25,6 +27,8 @@ OPENCV_TRACKERS = {
     "nano": "Nano",
     "vit": "Vit",
 }
+
+_loaded_versions: dict[Any, str] = {}
 
 
 def make_tracker(spec: str) -> Any:
@@ -143,9 +147,10 @@ class ForeignTracker:
 
     def fingerprint(self) -> str:
         """Its source file, its settings and the files that they name, and whatever its constructor loaded."""
-        source = getattr(inspect.getmodule(self._factory), "__file__", None)
         own = self._tracker.fingerprint() if hasattr(self._tracker, "fingerprint") else self._state()
-        return _digest([self._factory.__qualname__, own], {**self._settings, "__file__": source})
+        return _digest(
+            [self._factory.__qualname__, own], {**self._settings, "__file__": _source_file(self._factory)}
+        )
 
     def _state(self) -> str | None:
         import joblib
@@ -168,18 +173,45 @@ class ForeignTracker:
 
 
 def _import(name: str) -> Any:
-    module, _, attribute = name.rpartition(":")
-    file = Path(module) if module.endswith(".py") else None
-    folder = str((file.parent if file else Path()).absolute())
-    if folder not in sys.path:
-        sys.path.insert(0, folder) if file else sys.path.append(folder)
+    path, _, attribute = name.rpartition(":")
     try:
-        return getattr(import_module(file.stem if file else module), attribute)
+        module = _import_file(Path(path).absolute()) if path.endswith(".py") else _import_module(path)
+        factory = getattr(module, attribute)
     except Exception as error:
         raise KeepsightError(
             f"Cannot load the tracker {name} ({type(error).__name__}: {error}). "
             f"Keepsight's own are {', '.join(presets.PRESETS)}."
         ) from error
+    # Dask's workers and notebooks outlive edits, and would store the old code's boxes as the new code's.
+    version = _digest([], {"source": _source_file(factory)})
+    if _loaded_versions.setdefault(factory, version) != version:
+        raise KeepsightError(f"{name} has been edited since this process loaded it. Restart the process.")
+    return factory
+
+
+def _import_module(name: str) -> ModuleType:
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    return import_module(name)
+
+
+def _import_file(path: Path) -> ModuleType:
+    """Under a name of its own, since two trackers' files are often both tracker.py."""
+    name = f"{path.stem}_{_digest([str(path)], {})[:8]}"
+    if name not in sys.modules:
+        sys.path.insert(0, str(path.parent))
+        spec: Any = spec_from_file_location(name, path)
+        sys.modules[name] = module_from_spec(spec)
+        try:
+            spec.loader.exec_module(sys.modules[name])
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+def _source_file(factory: Any) -> str | None:
+    return getattr(inspect.getmodule(factory), "__file__", None)
 
 
 def _digest(parts: list[Any], settings: dict[str, Any]) -> str:
