@@ -151,7 +151,9 @@ def draw(results, path):
             axes.scatter(
                 *np.reshape(points, (-1, 2)).T, s=55, color=colour, marker=marker, label=title, zorder=3
             )
-        axes.set(xscale="log", ylabel="Success AUC (%)", title=f"{name} ({result['sequences']} targets)")
+        axes.set(
+            xscale="log", ylabel="Success AUC (%)", title=f"{Path(name).name} ({result['sequences']} targets)"
+        )
         axes.set_xlabel(
             "Speed, one thread (× NanoTrack)" if speed != "fps" else "Frames a second, one thread"
         )
