@@ -11,6 +11,7 @@ import argparse
 import json
 import sys
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -60,8 +61,10 @@ def score_cases(makers, dataset="val", kinds=KINDS, seed=0, every=1):
     """{tracker: {kind: [SequenceScore]}}. `makers` maps names to functions that make a fresh tracker."""
     scores = {name: defaultdict(list) for name in makers}
     for kind, sequence in cases(datasets.load(dataset_path(dataset))[::every], kinds, seed):
+        # Scores keep their sequence, and an edited one holds its frames in memory.
+        bare = sequence if kind == "real" else replace(sequence, render=None)
         for name, run in run_together(makers, sequence).items():
-            scores[name][kind].append(evaluation.score_sequence(sequence, run))
+            scores[name][kind].append(evaluation.score_sequence(bare, run))
     if not any(scores.values()):
         raise KeepsightError(f"{dataset} has no real absence.")
     return scores
