@@ -70,8 +70,8 @@ def test_what_cannot_be_read_for_sure_is_refused_with_its_line(saved, text, mess
 
 
 def test_labels_tell_objects_apart_where_there_are_no_ids(saved):
-    rows = read_track(saved("frame,x,y,w,h,label\n3,1,1,9,9,dog\n0,1,1,9,9,'=cat\n0,5,1,9,9,dog"))
-    assert [(row.frame, row.id, row.label) for row in rows] == [(0, 1, "dog"), (0, 2, "=cat"), (3, 1, "dog")]
+    rows = read_track(saved("label,frame,x,y,w,h\n#7,3,1,1,9,9\n'=cat,0,1,1,9,9\n#7,0,5,1,9,9"))
+    assert [(row.frame, row.id, row.label) for row in rows] == [(0, 1, "#7"), (0, 2, "=cat"), (3, 1, "#7")]
 
 
 @given(
@@ -97,7 +97,9 @@ def test_box_files_keep_absent_rows_and_may_mix_separators(saved):
     assert read_boxes(saved("\n")).shape == (0, 4)
 
 
-@pytest.mark.parametrize("first", ["1O,20,30,40", "10,20,30", "x1,y1,x2,y2", "1O,2O,30,40", "10,20"])
+@pytest.mark.parametrize(
+    "first", ["1O,20,30,40", "10,20,30", "x1,y1,x2,y2", "1O,2O,30,40", "10,20", "#DIV/0!,20,30,40"]
+)
 def test_a_bad_first_line_never_passes_for_a_title(saved, first):
     with pytest.raises(KeepsightError, match="line 1"):
         read_boxes(saved(f"{first}\n10,20,30,40\n"))

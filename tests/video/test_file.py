@@ -106,7 +106,10 @@ def test_a_truncated_file_gives_true_frames_and_then_names_the_next(tmp_path, na
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
 @pytest.mark.parametrize("fill", [0, 255])
 def test_damage_in_the_middle_never_shifts_frame_numbers(tmp_path, name, threads, fill):
-    path = numbered_video(tmp_path / name, 150)
+    images = np.array([numbered(index) for index in range(150)])
+    # Noise makes each frame span several of a transport stream's packets, as real frames do.
+    images[:, 64:] = np.random.default_rng(0).integers(0, 256, images[:, 64:].shape)
+    path = write_video(tmp_path / name, images)
     content = bytearray(path.read_bytes())
     middle, length = len(content) * 6 // 10, len(content) // 20
     content[middle : middle + length] = bytes([fill]) * length

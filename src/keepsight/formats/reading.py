@@ -1,6 +1,7 @@
 """Read keyframes and saved tracks."""
 
 import os
+import re
 
 import numpy as np
 
@@ -92,7 +93,7 @@ def _labels(table: Table) -> list[str]:
     labels = {}
     for cell in dict.fromkeys(cells):
         try:
-            labels[cell] = check_label(label_from_cell(cell))
+            labels[cell] = check_label(label_from_cell(re.sub(r"[\t\n]+", " ", cell)))
         except KeepsightError as error:
             raise table.error(cells.index(cell), str(error)) from None
     return [labels[cell] for cell in cells]

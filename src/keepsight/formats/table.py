@@ -28,6 +28,8 @@ _ALIASES = {
 }
 # Columns of other box conventions. Such a header must never pass for a title above x, y, w, h.
 _OTHER_CONVENTIONS = re.compile(r"x2|xmax|xbr|right|cx|xc|xcent(er|re)|cent(er|re)x")
+# A spreadsheet's #DIV/0! or #N/A is a broken value, and skipping its row would shift the others.
+_COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A)")
 _COUNTS = ("frame", "id")
 
 
@@ -118,7 +120,10 @@ def read_table(
     for number, cells in _records(path, lines, first, separator):
         if len(cells) != width or cells == header or not cells[0].strip() or cells[0][0] == "#":
             cells = _trimmed(cells)
-            if not cells or cells == header or cells[0].lstrip().startswith("#"):
+            if not cells or cells == header:
+                continue
+            # In a column of text, "#7" is a value.
+            if _COMMENT.match(cells[0]) and (names[0] in (*_COUNTS, "x") or len(cells) < len(required)):
                 continue
             if not headed and len(cells) != width:
                 # Some published annotations change separator from line to line.
@@ -185,7 +190,7 @@ def _looks_like_data(line: str) -> bool:
     """Mistyped numbers count, since a first row taken for a title would shift all the others."""
     words = re.findall(r'[^\s,;|"]+', line)
     numeric = [word for word in words if word[0].isdigit() or is_number(word)]
-    return "#" not in line[:2] and sum(map(is_number, numeric)) > 1 and len(numeric) > 0.7 * len(words)
+    return not _COMMENT.match(line) and sum(map(is_number, numeric)) > 1 and len(numeric) > 0.7 * len(words)
 
 
 def _bare_numbers(line: str, widths: Iterable[int]) -> tuple[str, list[str]]:
@@ -198,7 +203,8 @@ def _bare_numbers(line: str, widths: Iterable[int]) -> tuple[str, list[str]]:
 
 
 def _records(path: Path, lines: list[str], first: int, separator: str) -> Iterator[tuple[int, list[str]]]:
-    rest = (line.strip() if separator == " " else line.rstrip(" ") for line in islice(lines, first, None))
+    blanks = " \t" if separator == " " else " "
+    rest = (line.strip(blanks) + "\n" for line in islice(lines, first, None))
     reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
     number = first + 1
     try:

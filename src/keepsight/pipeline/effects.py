@@ -14,8 +14,8 @@ from keepsight.box import Box
 from keepsight.formats.rows import Row
 from keepsight.video.source import Image, Picture, Source
 
-#: Objects' colours, by id. They stay apart for colour-blind viewers, and none is the red of a lost box.
-COLOURS = ("#2ee6a6", "#ffd23f", "#4dc3ff", "#ff9de2", "#ff9f45", "#b9a2ff", "#c6f25b", "#ffffff")
+#: Objects' colours, by id. None is the red of a lost box.
+COLOURS = ("#2ee6a6", "#ffd23f", "#4dc3ff", "#ff9de2", "#b9a2ff", "#c6f25b", "#ffffff")
 LOST_COLOUR = "#ff4d5e"
 
 _TRAIL_SECONDS = 1.0

@@ -24,10 +24,11 @@ class PacketWatch:
         self._reached = 0.0
         self._due: int | None = None
         self._position: int | None = None
-        self._bytes_missing = False
+        # For how many more pictures a jump in time would mean that frames are missing.
+        self._suspect = 0
 
     def check(self, packet: av.Packet) -> None:
-        """Matroska and MPEG-TS skip what they cannot parse.
+        """The Matroska and MPEG-TS readers skip what they cannot parse.
 
         A jump in time alone is a variable frame rate, so bytes must be missing as well.
         """
@@ -37,7 +38,8 @@ class PacketWatch:
         end = stamp + (packet.duration or 0)
         self._reached = max(self._reached, float(end * packet.time_base))
         if "matroska" in self._kinds and packet.pos is not None:
-            self._bytes_missing |= packet.pos > (self._position or packet.pos) + _LONGEST_HEADER
+            if packet.pos > (self._position or packet.pos) + _LONGEST_HEADER:
+                self._suspect = 1
             # Packets may share a block, and so a position. A transparency plane lies beside its packet.
             self._position = max(self._position or 0, packet.pos) + packet.size
             self._position += packet.get_sidedata("matroska_block_additional").data_size
@@ -45,10 +47,11 @@ class PacketWatch:
             return
         if "mpegts" in self._kinds and packet.dts is not None:
             stamp, end = packet.dts, packet.dts + (packet.duration or 0)
-        if self._bytes_missing and self._due is not None and stamp > self._due + (end - stamp) / 2:
+        if self._suspect and self._due is not None and stamp > self._due + (end - stamp) / 2:
             raise DamageError("is damaged")
         self._due = max(self._due or 0, end)
-        self._bytes_missing = packet.is_corrupt
+        # FFmpeg's parser hands this flag on up to two packets before the gap.
+        self._suspect = 2 if packet.is_corrupt else max(self._suspect - 1, 0)
 
     def check_end(self) -> None:
         """Whether the header promises more than the file holds."""

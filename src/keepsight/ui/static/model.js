@@ -9,7 +9,8 @@ const ROW = 8;
 
 const model = {
   video: null, work: null, stretches: [], progress: null,
-  rows: new Map(),
+  // By stretch. Those that an edit replaced stay on view in `outdated` until they are tracked again.
+  rows: new Map(), outdated: [],
   // `wanted` runs ahead of `shown` while a picture loads. Boxes always belong to `shown`.
   wanted: 0, shown: 0, picture: null, time: 0,
   // null means that the next box starts a new object.
@@ -51,22 +52,26 @@ async function exchange(method, path, body) {
   if ((model.progress !== null || path === "track") && state.progress === null && state.notice) {
     announce("notice", state.notice);
   }
-  Object.assign(model, state, { rows });
+  const replaced = [...model.rows].filter(([key, { values }]) => !rows.has(key) && values.length).map(([, old]) => old);
+  const outdated = [...replaced, ...model.outdated]
+    .filter(({ id }) => state.stretches.some((stretch) => stretch.id === id && !stretch.complete))
+    .sort((a, b) => a.values[0] - b.values[0]);
+  Object.assign(model, state, { rows, outdated });
   if (!(model.chosen in model.work.objects)) model.chosen = null;
   clearTimeout(poll);
   if (model.progress !== null) poll = setTimeout(() => enqueue(() => exchange("GET", "state")), 200);
   announce("changed");
 }
 
-async function loadRows({ key, serial, rows }) {
+async function loadRows({ id, key, serial, rows }) {
   const known = model.rows.get(key);
   const old = known?.serial === serial ? known.values : new Float64Array();
-  if (old.length >= rows * ROW) return { serial, values: old };
+  if (old.length >= rows * ROW) return { id, serial, values: old };
   const more = new Float64Array(await (await request("GET", `rows/${key}`, { skip: old.length / ROW })).arrayBuffer());
   const values = new Float64Array(old.length + more.length);
   values.set(old);
   values.set(more, old.length);
-  return { serial, values };
+  return { id, serial, values };
 }
 
 function edit(change) {
@@ -99,15 +104,19 @@ function place(id, frame, box) {
   });
 }
 
+function rowsOnView({ id, key, rows }) {
+  return rows ? [model.rows.get(key)] : model.outdated.filter((old) => old.id === id);
+}
+
 // An object in one frame, or null if it is not tracked there.
 function estimateAt(id, frame) {
   const box = model.work.objects[id].keyframes[frame];
   if (box) return { box, confidence: 1, lost: false, keyframe: true };
   const stretch = model.stretches.find((one) => one.id === id && one.start <= frame && frame < one.stop);
-  const values = stretch ? model.rows.get(stretch.key).values : [];
-  // Rows are in order, but a stopped run may have left a hole in the middle.
-  for (const at of [(frame - values[0]) * ROW, values.length - (values.at(-ROW) - frame + 1) * ROW]) {
-    if (values[at] === frame) {
+  for (const { values } of stretch ? rowsOnView(stretch) : []) {
+    // Rows are in order, but a stopped run may have left a hole in the middle.
+    for (const at of [(frame - values[0]) * ROW, values.length - (values.at(-ROW) - frame + 1) * ROW]) {
+      if (values[at] !== frame) continue;
       return { box: [...values.subarray(at + 2, at + 6)], confidence: values[at + 6], lost: values[at + 7] > 0 };
     }
   }
@@ -117,8 +126,11 @@ function estimateAt(id, frame) {
 function forEachRow(id, visit) {
   for (const stretch of model.stretches) {
     if (stretch.id !== id) continue;
-    const { values } = model.rows.get(stretch.key);
-    for (let at = 0; at < values.length; at += ROW) visit(values[at], values[at + 6], values[at + 7] > 0);
+    for (const { values } of rowsOnView(stretch)) {
+      for (let at = 0; at < values.length; at += ROW) {
+        if (stretch.start <= values[at] && values[at] < stretch.stop) visit(values[at], values[at + 6], values[at + 7] > 0);
+      }
+    }
   }
 }
 

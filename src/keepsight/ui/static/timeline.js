@@ -45,17 +45,6 @@ function drawLane(pen, id, top, height) {
     for (let x = first; x < last; x++) worst[x] = Math.min(worst[x], lost ? -1 : confidence);
   });
 
-  const hatch = new Path2D(), pending = new Path2D();
-  for (let x = 0; x < worst.length + height; x += 7) { hatch.moveTo(x, top); hatch.lineTo(x - height, top + height); }
-  for (const { start, stop } of model.stretches.filter((one) => one.id === id && !one.complete)) {
-    for (let x = Math.floor(leftOf(start)); x < leftOf(stop); x++) if (worst[x] === Infinity) pending.rect(x, top, 1, height);
-  }
-  pen.save();
-  pen.clip(pending);
-  pen.strokeStyle = "#98a3b366";
-  pen.stroke(hatch);
-  pen.restore();
-
   const doubtColour = themeColour("--doubt");
   worst.forEach((value, x) => {
     if (value === Infinity) return;
@@ -66,6 +55,19 @@ function drawLane(pen, id, top, height) {
     pen.globalAlpha = 1;
     pen.fillRect(x, top + height - bar, 1, 1.5);
   });
+
+  const hatch = new Path2D(), pending = new Path2D();
+  for (let x = 0; x < worst.length + height; x += 7) { hatch.moveTo(x, top); hatch.lineTo(x - height, top + height); }
+  for (const { start, stop, rows } of model.stretches.filter((one) => one.id === id && !one.complete)) {
+    for (let x = Math.floor(leftOf(start)); x < leftOf(stop); x++) if (!rows || worst[x] === Infinity) pending.rect(x, top, 1, height);
+  }
+  pen.save();
+  pen.clip(pending);
+  pen.fillStyle = "#161b2399";
+  pen.fill(pending);
+  pen.strokeStyle = "#98a3b366";
+  pen.stroke(hatch);
+  pen.restore();
 
   pen.fillStyle = colourOf(id);
   pen.fillText(id, 2, top + height / 2);

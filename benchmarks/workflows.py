@@ -1,0 +1,266 @@
+"""Time the video features: python benchmarks/workflows.py [PART ...] [--tracker NAME] [--clips FOLDER]
+
+Run it on an idle machine. The clips are made on the first run, and kept if --clips names a folder.
+"""
+
+import argparse
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
+from itertools import islice
+from pathlib import Path
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+from side_by_side import PEERS, dataset_path
+
+import keepsight
+from keepsight import datasets, pipeline
+from keepsight.demo import Scene
+from keepsight.evaluation.trackers import make_tracker
+from keepsight.pipeline.multi import count_threads
+from keepsight.pipeline.rendering import render
+
+CORES = count_threads(None)
+FRAMES = 240
+# Width, height, frames, and the bit rate of a camera at that size.
+SIZES = {
+    "240p": (426, 240, FRAMES, 500_000),
+    "1080p": (1920, 1080, FRAMES, 12e6),
+    "4K": (3840, 2160, 60, 45e6),
+}
+
+
+class Clips:
+    """Each plays forward and then back, so that it can be repeated without a cut."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.footage = datasets.load(dataset_path("otb") / "Basketball")[0]
+
+    def camera(self, size):
+        """The path and first box of real footage, enlarged, with sensor grain and a keyframe each second."""
+        width, height, count, bit_rate = SIZES[size]
+        images = list(islice(self.footage.frames(), count // 2))
+        scale = np.tile([width / images[0].shape[1], height / images[0].shape[0]], 2)
+        path = self._encode(size, images + images[::-1], width, height, bit_rate)
+        return path, self.footage.truth[0] * scale
+
+    def clean(self):
+        """The demo scene at 1080p, with x264's default rate and keyframes: the quickest kind to decode."""
+        scene = Scene(1920, 1080, FRAMES // 2)
+        order = [*range(len(scene)), *reversed(range(len(scene)))]
+        return self._encode("clean", map(scene.frame, order), 1920, 1080, None), scene.truth[0]
+
+    def repeated(self, path, times):
+        longer = path.with_stem(f"{path.stem}-{times}")
+        if not longer.exists():
+            with av.open(longer, "w") as output:
+                for turn in range(times):
+                    with av.open(path) as source:
+                        video = source.streams.video[0]
+                        stream = output.streams.video[0] if turn else output.add_stream_from_template(video)
+                        for packet in source.demux(video):
+                            if packet.size:
+                                packet.pts += turn * video.duration
+                                packet.dts += turn * video.duration
+                                packet.stream = stream
+                                output.mux(packet)
+        return longer
+
+    def _encode(self, name, images, width, height, bit_rate):
+        path = self.folder / f"{name}.mp4"
+        if path.exists():
+            return path
+        random = np.random.default_rng(0)
+        grain = random.integers(-3, 4, (height + 64, width + 64), np.int8).view(np.uint8)
+        with av.open(path, "w") as output:
+            stream = output.add_stream("libx264", 30, {"preset": "veryfast"}, width=width, height=height)
+            if bit_rate:
+                stream.bit_rate, stream.gop_size = int(bit_rate), 30
+            for index, image in enumerate(images):
+                planes = (
+                    av.VideoFrame.from_ndarray(image, "bgr24").reformat(width, height, "yuv420p").to_ndarray()
+                )
+                if bit_rate:
+                    y, x = random.integers(0, 64, 2)
+                    planes[:height] += grain[y : y + height, x : x + width]
+                frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
+                frame.pts, frame.time_base = index, Fraction(1, 30)
+                output.mux(stream.encode(frame))
+            output.mux(stream.encode(None))
+        return path
+
+
+def seconds(*jobs, repeats=3):
+    """Each job's best time. They take turns, so that a slow spell of the machine hits them alike."""
+    times = np.zeros((repeats, len(jobs)))
+    for place in np.ndindex(times.shape):
+        began = time.perf_counter()
+        jobs[place[1]]()
+        times[place] = time.perf_counter() - began
+    return times.min(0)
+
+
+def decode(path, convert=False):
+    reformatter = VideoReformatter()
+    with av.open(path) as container:
+        container.streams.video[0].thread_type = "AUTO"
+        for frame in container.decode(video=0):
+            if convert:
+                reformatter.reformat(frame, format="bgr24", threads=1).to_ndarray()
+
+
+def track(path, boxes, tracker, video=None):
+    pipeline.save(keepsight.track(path, boxes=boxes, tracker=tracker), path.with_suffix(".csv"), video=video)
+
+
+def command(path, box, tracker):
+    numbers = ",".join(map(str, box))
+    return [sys.executable, "-m", "keepsight", "track", path, "--box", numbers, "--tracker", tracker]
+
+
+def spread(box, width, height, count):
+    """The target, and other boxes of its size all over the picture."""
+    places = np.random.default_rng(0).uniform(0.1, 0.7, (count - 1, 2)) * (width, height)
+    return [box, *((x, y, *box[2:]) for x, y in places)]
+
+
+def decoding(clips, tracker):
+    """One object at 1080p, against PyAV decoding alone on the same cores."""
+    for name, (path, box) in {"camera": clips.camera("1080p"), "clean": clips.clean()}.items():
+        jobs = (
+            lambda p=path: decode(p),
+            lambda p=path: decode(p, True),
+            lambda p=path, b=box: track(p, [b], tracker),
+        )
+        planes, bgr, ours = FRAMES / seconds(*jobs)
+        print(f"{name}: track {ours:.0f} frames/s; decoding to BGR {bgr:.0f} ({ours / bgr:.0%}), ", end="")
+        print(f"to YUV {planes:.0f} ({ours / planes:.0%})")
+
+
+def objects(clips, tracker):
+    """Ten objects on decoded frames, against ten NanoTracks shared among as many threads."""
+    images = list(islice(clips.footage.frames(), 100))
+    boxes = spread(clips.footage.truth[0], *images[0].shape[1::-1], 10)
+    peers = [make_tracker(PEERS["opencv-nano"]) for _ in boxes]
+
+    def ours(threads):
+        group = keepsight.MultiTracker(tracker, threads=threads)
+        for box in boxes:
+            group.add(images[0], box)
+        for image in images[1:]:
+            group.update(image)
+
+    def theirs():
+        with ThreadPoolExecutor(CORES) as pool:
+            list(pool.map(lambda peer, box: peer.init(images[0], box), peers, boxes))
+            for image in images[1:]:
+                list(pool.map(lambda peer, image=image: peer.update(image), peers))
+
+    one, many, nano = len(images) / seconds(lambda: ours(1), lambda: ours(CORES), theirs)
+    print(f"{many:.0f} frames/s ({one:.0f} on one thread); NanoTrack {nano:.0f}: {many / nano:.2f}x")
+
+
+def length(clips, tracker):
+    """The command on a 1080p clip, and on one ten times as long: seconds of tracking, and peak memory."""
+    path, box = clips.clean()
+    for backward in (False, True):
+        for times in (1, 10):
+            arguments = [*command(clips.repeated(path, times), box, tracker), "-o", path.with_suffix(".csv")]
+            arguments += ["--backward", "--start", str(times * FRAMES - 1)] if backward else []
+            # A small parent, since Linux counts a parent's memory in its child's peak.
+            watch = (
+                "import resource as r, subprocess as s, sys; s.run(sys.argv[1:]); print(r.getrusage(-1)[2])"
+            )
+            done = subprocess.run([sys.executable, "-c", watch, *arguments], capture_output=True, text=True)
+            rate = float(re.search(r"(\d+) frames/s", done.stderr)[1])
+            print(f"{'backward' if backward else 'forward'}, {times * FRAMES} frames: ", end="")
+            print(f"{times * FRAMES / rate:.2f} s, {int(done.stdout) / 1024:.0f} MB")
+
+
+def startup(clips, tracker):
+    """From launch to the first tracked box of a 1080p clip."""
+    arguments = command(*clips.camera("1080p"), tracker)
+    with tempfile.TemporaryDirectory() as cache:
+        for name in ("first run", "second", "third"):
+            began = time.perf_counter()
+            environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+            with subprocess.Popen(arguments, stdout=subprocess.PIPE, env=environment) as process:
+                assert list(islice(process.stdout, 3))[-1].startswith(b"1,")
+                print(f"{name}: {time.perf_counter() - began:.2f} s")
+                process.kill()
+
+
+def page(clips, tracker):
+    """From asking for a 1080p frame to its being drawn in Chromium, on 20 frames at random."""
+    from playwright.sync_api import sync_playwright
+
+    timed = "async (n) => { const t = performance.now(); await seek(n); return performance.now() - t; }"
+    with sync_playwright() as driver, tempfile.TemporaryDirectory() as work:
+        tab = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        for name, (path, _) in {"camera": clips.camera("1080p"), "clean": clips.clean()}.items():
+            for times, pause in ((1, 3000), (30, 0)):
+                arguments = ["ui", clips.repeated(path, times), "--no-browser", "--work-dir", work]
+                with subprocess.Popen(
+                    [sys.executable, "-m", "keepsight", *arguments, "--tracker", tracker],
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.DEVNULL,
+                    text=True,
+                ) as server:
+                    try:
+                        tab.goto(server.stdout.readline())
+                        tab.wait_for_selector("#stage[data-frame='0']")
+                        tab.wait_for_timeout(pause)
+                        frames = np.random.default_rng(0).choice(times * FRAMES, 20, replace=False).tolist()
+                        waits = [tab.evaluate(timed, frame) for frame in frames]
+                    finally:
+                        server.terminate()
+                print(f"{name}, {times * FRAMES} frames, {pause / 1000:.0f} s after opening: ", end="")
+                print(f"median {np.median(waits):.0f} ms, worst {max(waits):.0f} ms")
+
+
+def sizes(clips, tracker):
+    """Frames a second of each feature, on small and large pictures."""
+    for size, (width, height, count, _) in SIZES.items():
+        path, box = clips.camera(size)
+        rows, video = list(keepsight.track(path, box, tracker=tracker)), clips.folder / "rendered.mp4"
+        source = keepsight.video.open_source(path, threads=CORES)
+        targets = {
+            "1 object": [box],
+            "16 px": [(width / 3, height / 2, 16, 16)],
+            "half frame": [(width / 7, height / 7, width * 0.7, height * 0.7)],
+        }
+        rates = {"decode": count / seconds(lambda p=path: decode(p, True), repeats=1)[0]}
+        for name, boxes in targets.items():
+            rates[name] = count / seconds(lambda p=path, b=boxes: track(p, b, tracker), repeats=1)[0]
+        crowd = keepsight.track(path, boxes=spread(box, width, height, 50), end=39, tracker=tracker)
+        rates["50 objects"] = 40 / seconds(lambda run=crowd: list(run), repeats=1)[0]
+        for effect in ("box", "blur", "crop"):
+            began = time.perf_counter()
+            render(source, rows, video, effect, end=59, threads=CORES)
+            rates[f"render {effect}"] = 60 / (time.perf_counter() - began)
+        print(f"{size}: " + ", ".join(f"{name} {rate:.0f}" for name, rate in rates.items()))
+
+
+PARTS = {part.__name__: part for part in (decoding, objects, length, startup, page, sizes)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    parser.add_argument("--tracker", default="default")
+    parser.add_argument("--clips", type=Path)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        clips = Clips(options.clips or Path(scratch))
+        clips.folder.mkdir(parents=True, exist_ok=True)
+        for name in options.parts or PARTS:
+            print(f"\n{name} ({CORES} cores). {PARTS[name].__doc__}", flush=True)
+            PARTS[name](clips, options.tracker)
