@@ -65,11 +65,13 @@ class PlanarFrame(Frame):
         x0, x1 = _span(left, right, self.width)
         y0, y1 = _span(top, bottom, self.height)
         with self._convert.lock:
-            if ready := self._ready:
-                x0, y0, x1, y1 = min(x0, ready[0]), min(y0, ready[1]), max(x1, ready[2]), max(y1, ready[3])
-            if (x0, y0, x1, y1) != ready:
-                self.pixels[y0:y1, x0:x1] = self._convert(self.planes, x0, y0, x1, y1)
-                self._ready = (x0, y0, x1, y1)
+            # The ready window grows to hold the new one, by a strip above, below, left and right.
+            a0, b0, a1, b1 = self._ready or (x0, y0, x1, y0)
+            x0, y0, x1, y1 = self._ready = min(x0, a0), min(y0, b0), max(x1, a1), max(y1, b1)
+            for strip in ((x0, y0, x1, b0), (x0, b1, x1, y1), (x0, b0, a0, b1), (a1, b0, x1, b1)):
+                view = self.pixels[strip[1] : strip[3], strip[0] : strip[2]]
+                if view.size:
+                    view[:] = self._convert(self.planes, *strip)
 
     def whole(self) -> Frame:
         pixels = self._convert(self.planes, 0, 0, self.width, self.height)

@@ -58,7 +58,7 @@ class VideoWriter:
             "libx264",
             Fraction(fps).limit_denominator(1001),
             # B-frames are off because MP4 misstates the length of a variable-rate file that has them.
-            {"preset": "veryfast", "crf": "20", "bf": "0"},
+            {"preset": "superfast", "crf": "21", "bf": "0"},
             time_base=self._tick,
         )
         codec = self._stream.codec_context
