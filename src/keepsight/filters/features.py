@@ -30,6 +30,10 @@ class FeatureExtractor:
 
     def __init__(self, source: str = SHIPPED, size: int | None = None, threads: int | None = None) -> None:
         path = weights.find(source)
+        if path.suffix.lower() in (".pth", ".pt"):
+            raise KeepsightError(
+                f"{path} is a torch pickle. Save its arrays with numpy.savez, and use that file."
+            )
         model = published.to_onnx(path) if path.suffix.lower() == ".npz" else path
         self._network = Network(model, threads)
         self.digest = hashlib.sha256(self._network.model).hexdigest()

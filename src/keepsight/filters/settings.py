@@ -29,8 +29,8 @@ class FilterSettings(Settings):
     learning_rate: float = setting(0.015, 0, 1)  # η
     window_scale: float = setting(3.0, 1.25, 8)  # the search window's side over the target's
     squareness: float = setting(0.5, 0, 1)  # 0: the window has the target's shape; 1: it is square
-    search_taper: float = setting(1.5, 0.1, 32)  # the cosine window's power; 2 is Hann's
-    sample_taper: float = setting(4.0, 0.1, 32)  # the same when learning: higher learns less background
+    search_taper: float = setting(1.75, 0.1, 32)  # the cosine window's power; 2 is Hann's
+    sample_taper: float = setting(2.5, 0.1, 32)  # the same when learning: higher learns less background
     label_width: float = setting(0.1, 0.02, 0.5)  # σ over the target's side
     regularisation: float = setting(0.01, 1e-8, 100)  # λ over the first sample's mean power
     scale_step: float = setting(1.025, 1, 1.5)

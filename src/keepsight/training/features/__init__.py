@@ -1,0 +1,1 @@
+"""Trains the correlation filters' features, through the filter."""
