@@ -69,13 +69,35 @@ def test_video_as_people_have_it_tracks_and_renders(tmp_path, images, options):
     assert np.abs(difference).mean() < (15 if options.get("pix_fmt") == "gray" else 4)
 
 
-def test_a_truncated_video_keeps_its_rows_and_its_render(clip, tmp_path, capsys):
+@pytest.mark.parametrize("more", [(), ("--start", 3, "--backward")])
+def test_a_truncated_video_keeps_its_rows_and_its_render(clip, tmp_path, capsys, more):
     (tmp_path / "a.mp4").write_bytes(clip.read_bytes()[: clip.stat().st_size * 6 // 10])
-    assert track(tmp_path / "a.mp4", "--box", BOX, "-o", tmp_path / "t", "--render", tmp_path / "t.mp4") == 1
+    assert (
+        track(tmp_path / "a.mp4", "--box", BOX, "-o", tmp_path / "t", "--render", tmp_path / "t.mp4", *more)
+        == 1
+    )
     count = len(read_csv(tmp_path / "t"))
     assert count > 15 and f"Stopped at frame {count}" in capsys.readouterr().err
     with av.open(tmp_path / "t.mp4") as container:
         assert sum(1 for _ in container.decode(video=0)) == count
+
+
+@pytest.mark.parametrize("room", [30, 3000])
+def test_a_disk_that_fills_while_rendering_gives_a_message(tmp_path, capsys, room):
+    resource = pytest.importorskip("resource")
+    clip, usual = (
+        write_video(tmp_path / "a.mp4", EVEN, audio="aac"),
+        resource.getrlimit(resource.RLIMIT_FSIZE),
+    )
+    # Kernels are compiled and cached while there is still room.
+    list(keepsight.track(clip, SCENE.truth[0], end=20))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, usual[1]))
+    try:
+        status = track(clip, "--box", BOX, "--render", tmp_path / "t.mp4", "--end", 20)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    printed = capsys.readouterr()
+    assert status == 1 and "t.mp4" in printed.err and printed.out.endswith("\n")
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")

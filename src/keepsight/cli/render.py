@@ -16,7 +16,9 @@ def command(
     effect: Annotated[
         str, typer.Option(metavar="box|blur|crop", help="Draw the objects, hide them, or follow them.")
     ] = "box",
-    id: Annotated[list[int] | None, typer.Option(help="Only this object. Repeat for more.")] = None,
+    id: Annotated[
+        list[int] | None, typer.Option(metavar="N", help="Only this object. Repeat for more.")
+    ] = None,
     start: Annotated[
         int | None, typer.Option(min=0, help="The first frame: 0, or for blur and crop the track's first.")
     ] = None,

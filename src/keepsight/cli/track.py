@@ -27,7 +27,9 @@ def command(
         Path | None,
         typer.Option(help="A table of frame,x,y,w,h and optional id. Rows start or correct tracks."),
     ] = None,
-    label: Annotated[list[str] | None, typer.Option(help="Names the objects, in order.")] = None,
+    label: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="Names the objects, in order.")
+    ] = None,
     fps: Fps = 30,
     tracker: TrackerName = "default",
     output: Annotated[

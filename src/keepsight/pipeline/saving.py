@@ -1,10 +1,10 @@
 """Write a run's rows and its rendered video, and never over an input."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from keepsight.errors import KeepsightError
+from keepsight.errors import EndedEarlyError, KeepsightError
 from keepsight.formats.rows import Row
 from keepsight.formats.writing import choose_format, write_rows
 from keepsight.pipeline.effects import Boxes
@@ -45,13 +45,25 @@ def save(
             )
             write_rows(run, path, format, run.footage)
         else:
-            rows: list[Row] = []
-            write_rows(_noting(run, rows), path, format, run.footage)
-            start, end = rows[0].frame, rows[-1].frame
-            render(run.source, rows, video, start=start, end=end, threads=run.threads, progress=run.progress)
+            _write_then_render(run, path, format, video)
 
 
-def _noting(rows: Iterable[Row], noted: list[Row]) -> Iterator[Row]:
-    for row in rows:
-        noted.append(row)
-        yield row
+def _write_then_render(run: Run, path: FileName | None, format: str, video: FileName) -> None:
+    rows: list[Row] = []
+
+    def noted() -> Iterator[Row]:
+        for row in run:
+            rows.append(row)
+            yield row
+
+    failure = None
+    try:
+        write_rows(noted(), path, format, run.footage)
+    except EndedEarlyError as error:
+        if run.progress.stopping or not rows:
+            raise
+        failure = error
+    start, end = rows[0].frame, rows[-1].frame
+    render(run.source, rows, video, start=start, end=end, threads=run.threads, progress=run.progress)
+    if failure:
+        raise failure

@@ -24,7 +24,7 @@ class Subject(BaseModel):
 class Work(BaseModel):
     """All that the user decided. Tracks follow from it."""
 
-    format: int = Field(1, ge=1, le=1)
+    format: int = Field(default=1, ge=1, le=1)
     #: Counts the changes, so that a stale tab cannot undo a newer one's.
     revision: int = 0
     objects: dict[int, Subject] = {}

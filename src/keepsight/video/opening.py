@@ -7,6 +7,9 @@ from numbers import Real
 from pathlib import Path
 
 from keepsight.errors import KeepsightError
+from keepsight.video.file import VideoFile
+from keepsight.video.folder import ImageFolder
+from keepsight.video.live import LiveSource
 from keepsight.video.source import Source
 
 SourceName = str | int | os.PathLike[str]
@@ -30,17 +33,11 @@ def open_source(path: SourceName | Source, fps: float = 30, *, threads: int = 1)
             f"{type(path).__name__}. For frames in memory, use create() or MultiTracker."
         )
     name = str(path) if isinstance(path, int) else os.fspath(path)
-    on_disk = not isinstance(path, int) and name != ""
-    if on_disk and Path(name).is_dir():
-        from keepsight.video.folder import ImageFolder
-
-        return ImageFolder(Path(name), fps)
-    if on_disk and Path(name).is_file():
-        from keepsight.video.file import VideoFile
-
-        return VideoFile(Path(name), min(threads, _MOST_THREADS))
-    if name.isdecimal() or re.match(r"[A-Za-z][A-Za-z0-9+]+://", name):
-        from keepsight.video.live import LiveSource
-
+    url = re.match(r"[A-Za-z][A-Za-z0-9+]+://", name)
+    if url or (name.isdecimal() and (isinstance(path, int) or not Path(name).exists())):
         return LiveSource(name)
+    if name and Path(name).is_dir():
+        return ImageFolder(Path(name), fps)
+    if Path(name).is_file():
+        return VideoFile(Path(name), min(threads, _MOST_THREADS))
     raise KeepsightError(f"There is no video file or folder of images at {name!r}.")

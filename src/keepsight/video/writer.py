@@ -31,7 +31,7 @@ def check_video_name(path: str | os.PathLike[str]) -> str:
 
 
 class VideoWriter:
-    """Takes BGR pictures with their times. Closing it, after an error too, leaves a playable file.
+    """Takes BGR pictures with their times. Closing it at any point leaves a playable file.
 
     The first picture is shown at time 0. Sound and pixel shape are taken from `like`, if it has them.
     """
@@ -92,9 +92,14 @@ class VideoWriter:
         )
         self._stamp = max(self._stamp + 1, round((time - self._origin) / self._tick))
         frame.pts, frame.time_base = self._stamp, self._tick
-        self._encode(frame)
-        if self._sound:
-            self._sound.copy_until(time - self._origin)
+        try:
+            self._encode(frame)
+            if self._sound:
+                self._sound.copy_until(time - self._origin)
+        except av.FFmpegError:
+            # FFmpeg crashes if it is given more packets after a failed write.
+            self._origin = None
+            raise
 
     def close(self) -> None:
         with self._exit:
