@@ -163,6 +163,7 @@ def test_ten_times_the_frames_take_no_more_memory(tmp_path, backward):
         ({"labels": ["a", "b"]}, "more labels"),
         ({"labels": ["a\nb"]}, "one line"),
         ({"boxes": [(1, 1, 9, 9)] * 500}, "limit is 500"),
+        ({"keyframes": [(1, (1, 1, 9, 9))] * 100_001}, "limit is 100,000"),
         ({"fps": 0}, "fps"),
         ({"threads": 0}, "threads"),
     ],

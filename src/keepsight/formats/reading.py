@@ -2,13 +2,14 @@
 
 import os
 import re
+from operator import attrgetter
 
 import numpy as np
 
-from keepsight.box import Box, as_box
+from keepsight.box import as_box
 from keepsight.errors import KeepsightError
 from keepsight.formats.boxes import BOX_COLUMNS
-from keepsight.formats.rows import Keyframe, Row, check_label, label_from_cell
+from keepsight.formats.rows import Keyframe, Row, check_keyframe_count, check_label, label_from_cell
 from keepsight.formats.table import Table, read_table
 from keepsight.frames import MAX_SIDE
 
@@ -21,6 +22,7 @@ _FLAGS = dict.fromkeys(("true", "yes", "y"), "1") | dict.fromkeys(("false", "no"
 def read_keyframes(path: str | os.PathLike[str], width: int, height: int) -> list[Keyframe]:
     """The keyframes for a video of this size. A saved track serves too: its lost rows are left out."""
     table = read_table(path, _REQUIRED, _OPTIONAL, headerless=[_REQUIRED])
+    check_keyframe_count(len(table))
     keyframes = []
     for place, row in enumerate(_rows(table)):
         if not row.lost:
@@ -38,28 +40,27 @@ def read_track(path: str | os.PathLike[str]) -> list[Row]:
     table = read_table(path, _REQUIRED, _OPTIONAL, headerless=[_TRACK_COLUMNS])
     if not len(table):
         raise KeepsightError(f"{path} holds no rows.")
-    return sorted(_rows(table), key=lambda row: (row.frame, row.id))
+    return sorted(_rows(table), key=attrgetter("frame", "id"))
 
 
 def _rows(table: Table) -> list[Row]:
-    labels = _labels(table)
+    frames, labels = table.whole_numbers("frame"), _labels(table)
     if "id" in table and any(table.texts("id")):
         ids = table.whole_numbers("id")
     else:
         # Rows with different labels are different objects.
-        order = {label: place for place, label in enumerate(dict.fromkeys(filter(None, labels)), 1)}
-        if len(order) > 1:
+        numbers = {label: place for place, label in enumerate(dict.fromkeys(filter(None, labels)), 1)}
+        if len(numbers) > 1:
             table.require(np.array(labels) != "", "label", "filled in, where there is no id column")
-        ids = [order.get(label, 1) for label in labels]
+        ids = [numbers.get(label, 1) for label in labels]
     x, y, w, h = (_pixels(table, name) for name in BOX_COLUMNS)
     times, confidences = _optional(table, "time", np.nan), _optional(table, "confidence", 1.0)
-    rows = list(
-        map(Row, table.whole_numbers("frame"), times, ids, x, y, w, h, confidences, _lost(table), labels)
-    )
+    rows = list(map(Row, frames, times, ids, x, y, w, h, confidences, _lost(table), labels))
 
-    boxes: dict[tuple[int, int], Box] = {}
-    for place, row in enumerate(rows):
-        if boxes.setdefault((row.frame, row.id), row.box) != row.box:
+    order = np.lexsort((ids, frames))
+    repeats = np.flatnonzero((np.diff(np.array([frames, ids])[:, order]) == 0).all(0))
+    for earlier, place in zip(order[repeats], order[repeats + 1], strict=True):
+        if (row := rows[place]).box != rows[earlier].box:
             problem = f"Object {row.id} already has a box in frame {row.frame}. Give each object its own id."
             raise table.error(place, problem)
     return rows

@@ -8,6 +8,7 @@ from keepsight.box import Box
 from keepsight.errors import KeepsightError
 
 MAX_LABEL = 200
+MAX_KEYFRAMES = 100_000
 
 # A spreadsheet runs a cell that starts like this as a formula. A leading apostrophe keeps it text.
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
@@ -52,6 +53,11 @@ class Footage(NamedTuple):
     labels: Mapping[int, str]
     #: Gives the number of frames, if known. Called only where needed, since it reads the whole file.
     frame_count: Callable[[], int | None]
+
+
+def check_keyframe_count(count: int) -> None:
+    if count > MAX_KEYFRAMES:
+        raise KeepsightError(f"There are {count:,} keyframes, and the limit is {MAX_KEYFRAMES:,}.")
 
 
 def check_label(label: object) -> str:

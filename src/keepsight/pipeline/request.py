@@ -8,15 +8,13 @@ from typing import Any
 from keepsight.box import as_box
 from keepsight.errors import KeepsightError
 from keepsight.formats.reading import read_keyframes
-from keepsight.formats.rows import Keyframe, check_label
+from keepsight.formats.rows import Keyframe, check_keyframe_count, check_label
 from keepsight.pipeline.multi import MAX_OBJECTS, as_tracker, count_threads
 from keepsight.pipeline.plan import plan
 from keepsight.pipeline.run import Run
 from keepsight.tracking import Tracker
 from keepsight.video.opening import SourceName, open_source
 from keepsight.video.source import Recording, Source
-
-MAX_KEYFRAMES = 100_000
 
 
 def track(
@@ -88,8 +86,7 @@ def check_keyframes(keyframes: Any, source: Source) -> list[Keyframe]:
             raise KeepsightError(
                 f"keyframes must be a path, or (frame, box) or (frame, box, id) items, not {keyframes!r:.80}."
             ) from None
-    if len(keys) > MAX_KEYFRAMES:
-        raise KeepsightError(f"There are {len(keys):,} keyframes, and the limit is {MAX_KEYFRAMES:,}.")
+        check_keyframe_count(len(keys))
     return [
         Keyframe(
             frame_number("A keyframe's frame", key.frame),
