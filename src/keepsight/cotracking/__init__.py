@@ -1,0 +1,1 @@
+"""Active co-tracking with a learned uncertainty margin (Meshgi, Mirzaei and Oba)."""

@@ -1,0 +1,28 @@
+"""The score-weighted votes for position and scale. A sample's weight is its odds, to a power."""
+
+import numpy as np
+
+from keepsight.cotracking.sampling import Grid
+from keepsight.frames import FloatArray
+
+# With these powers, a vote among three points on a typical peak lands on its top.
+POSITION_POWER = 0.7
+SCALE_POWER = 20.0
+
+
+def _weights(logits: FloatArray, power: float) -> FloatArray:
+    weights = np.exp((logits - logits.max()) * power)
+    return weights / weights.sum()
+
+
+def position(logits: FloatArray, samples: Grid, best: int) -> FloatArray:
+    """The shift in cells that sample `best` and its neighbours vote for. A look-alike further off has no say."""
+    row, column = divmod(best, samples.shape[1])
+    near = np.s_[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2]
+    weights = _weights(logits.reshape(samples.shape)[near], POSITION_POWER)
+    return (weights[:, :, None] * samples.shifts.reshape(*samples.shape, 2)[near]).sum(axis=(0, 1))
+
+
+def scale(logits: FloatArray, factors: FloatArray) -> float:
+    """The weighted geometric mean of `factors`, given each one's best sample."""
+    return float(np.exp((_weights(logits, SCALE_POWER) * np.log(factors)).sum()))

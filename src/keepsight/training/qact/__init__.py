@@ -1,0 +1,1 @@
+"""Q-learning of the margin within which `qact` queries its SVM."""

@@ -1,0 +1,27 @@
+"""Learning curves: the reward while exploring, and the greedy table's accuracy on held-out clips."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+SMOOTHING = 100  # episodes
+
+
+def learning_curves(runs: Sequence[dict[str, Any]]) -> Figure:
+    """`runs` are the contents of `curves.json` files."""
+    figure = Figure((8, 3.2), layout="constrained")
+    validated = any(run["checks"] for run in runs)
+    panels = figure.subplots(1, 1 + validated, squeeze=False)[0]
+    for run in runs:
+        steps, rewards = np.transpose(run["episodes"])
+        span = min(SMOOTHING, (len(rewards) + 1) // 2)
+        panels[0].plot(steps[span - 1 :], np.convolve(rewards, np.ones(span) / span, "valid"), linewidth=1)
+        if validated:
+            panels[1].plot(*([check[key] for check in run["checks"]] for key in ("steps", "auc")), "o-")
+    for axes, label in zip(panels, ("Reward a frame (running mean)", "Validation AUC"), strict=False):
+        axes.set(xlabel="Frames of training", ylabel=label)
+        axes.grid(alpha=0.3)
+        axes.spines[["top", "right"]].set_visible(False)
+    return figure

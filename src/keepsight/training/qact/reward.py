@@ -1,0 +1,28 @@
+"""The reward of Meshgi et al., section 2.2."""
+
+from keepsight.tracking import Estimate
+from keepsight.training.environment import Reward
+
+PATIENCE = 5
+
+
+class OverlapReward(Reward):
+    """The overlap; tripled above 0.9, nothing below 0.5, and -3 from the fifth such miss in a row.
+
+    A frame without a true box earns nothing, and neither counts as a miss nor ends a run of them.
+    """
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self._misses = 0
+
+    def __call__(self, iou: float | None, action: int, estimate: Estimate) -> float:
+        if iou is None:
+            return 0.0
+        if iou >= 0.5:
+            self._misses = 0
+            return 3 * iou if iou > 0.9 else iou
+        self._misses += 1
+        return -3.0 if self._misses >= PATIENCE else 0.0
