@@ -7,36 +7,25 @@ from keepsight.box import Box
 from keepsight.filters.features import SHIPPED
 from keepsight.settings import Settings, setting
 
-# What Xie et al. state, and DCFNet's values where they are silent.
-PAPER = {
-    "learning_rate": 0.05,
-    "window_scale": 2.0,
-    "squareness": 0.0,
-    "search_taper": 2.0,
-    "sample_taper": 2.0,
-    "regularisation": 1e-4,
-    "scale_step": 1.025,
-    "scale_penalty": 0.9925,
-    "recrop": True,
-    "lost_below": 0.0,
-}
+# Where Xie et al. differ from the defaults, which are mostly DCFNet's.
+PAPER = {"learning_rate": 0.05, "window_scale": 2.0, "recrop": True, "lost_below": 0.0}
 
 
 @dataclass(frozen=True)
 class FilterSettings(Settings):
     weights: str = SHIPPED
     crop_size: int | None = setting(None, 16, 512)  # None: the size that the weights were trained at
-    learning_rate: float = setting(0.015, 0, 1)  # η
+    learning_rate: float = setting(0.01, 0, 1)  # η
     window_scale: float = setting(3.0, 1.25, 8)  # the search window's side over the target's
-    squareness: float = setting(0.5, 0, 1)  # 0: the window has the target's shape; 1: it is square
-    search_taper: float = setting(1.75, 0.1, 32)  # the cosine window's power; 2 is Hann's
-    sample_taper: float = setting(2.5, 0.1, 32)  # the same when learning: higher learns less background
+    squareness: float = setting(0.0, 0, 1)  # 0: the window has the target's shape; 1: it is square
+    search_taper: float = setting(2.0, 0.1, 32)  # the cosine window's power; 2 is Hann's
+    sample_taper: float = setting(2.0, 0.1, 32)  # the same when learning: higher learns less background
     label_width: float = setting(0.1, 0.02, 0.5)  # σ over the target's side
-    regularisation: float = setting(0.01, 1e-8, 100)  # λ over the first sample's mean power
+    regularisation: float = setting(1e-4, 1e-8, 100)  # λ over the first sample's mean power
     scale_step: float = setting(1.025, 1, 1.5)
     scale_penalty: float = setting(0.9925, 0.5, 1)
     recrop: bool = False  # learn from a fourth crop, and not from the winning search crop's features
-    lost_below: float = setting(0.0, 0, 1)  # the peak height under which the target counts as lost
+    lost_below: float = setting(0.08, 0, 1)  # the peak height under which the target counts as lost
     paper: bool = False  # start from the paper's values, and not from these defaults
 
     @classmethod

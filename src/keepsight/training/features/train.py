@@ -25,6 +25,8 @@ GROUPS = 4  # in a batch
 LEARNING_RATE = 4e-3
 WARM_UP = 20
 CHECKPOINT_EVERY = 250
+# The filter that the features are trained through. It stays put when the trackers' defaults are tuned.
+FILTER = FilterSettings(squareness=0.5, search_taper=1.75, sample_taper=2.5, regularisation=0.01)
 
 
 @dataclass(frozen=True)
@@ -80,16 +82,16 @@ def _fit(clips: list[Clip], checkpoint: Path, recipe: Recipe, device: torch.devi
         optimiser.load_state_dict(state["optimiser"])
         done = state["step"]
 
-    settings, losses = FilterSettings(), []
+    losses = []
     with progress_bar("Training features", recipe.steps, done) as advance:
         for step in range(done + 1, recipe.steps + 1):
             # Seeded by the step, so that a resumed run equals an unbroken one.
             random = np.random.default_rng([recipe.seed, step])
-            batch = draw_batch(clips, GROUPS, settings, recipe.crop_size, random)
+            batch = draw_batch(clips, GROUPS, FILTER, recipe.crop_size, random)
             crops, shifts = (torch.from_numpy(part).to(device) for part in batch)
             with mixed_precision(device):
                 features = network(crops.flatten(0, 1).contiguous(memory_format=torch.channels_last))
-            loss = filter_loss(features.float().unflatten(0, crops.shape[:2]), shifts, settings)
+            loss = filter_loss(features.float().unflatten(0, crops.shape[:2]), shifts, FILTER)
             optimiser.param_groups[0]["lr"] = LEARNING_RATE * min(
                 step / WARM_UP, 1 - (step - 1) / recipe.steps
             )
