@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict, deque
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Protocol
 
 import numpy as np
@@ -45,13 +46,21 @@ def _bgr(colour: str) -> tuple[int, ...]:
     return tuple(bytes.fromhex(colour[1:])[::-1])
 
 
+def _font(size: int) -> PIL.ImageFont.FreeTypeFont | PIL.ImageFont.ImageFont:
+    # Pillow's own font has little beyond ASCII.
+    for name in ("DejaVuSans.ttf", "Arial.ttf", "arial.ttf"):
+        with suppress(OSError):
+            return PIL.ImageFont.truetype(name, size)
+    return PIL.ImageFont.load_default(size)
+
+
 class Boxes:
     """Each object's box, id, label and trail. A lost one is red and shows only its corners."""
 
     def __init__(self, source: Source) -> None:
         self.size = source.width, source.height
         self._line = max(2, round(min(self.size) / 300))
-        self._font = PIL.ImageFont.load_default(6.5 * self._line)
+        self._font = _font(6 * self._line)
         length = max(2, min(round(source.fps * _TRAIL_SECONDS), 120))
         self._trails: defaultdict[int, deque[tuple[float, float]]] = defaultdict(lambda: deque(maxlen=length))
         self._tags: dict[tuple[str, str], PIL.Image.Image] = {}
@@ -88,7 +97,7 @@ class Boxes:
                 for cy, dy in ((top, arm), (bottom, -arm)):
                     draw.line([(cx + dx, cy), (cx, cy), (cx, cy + dy)], _bgr(colour), line)
         else:
-            draw.line([(px - x, py - y) for px, py in trail], _bgr(colour), max(line // 2, 1))
+            draw.line([(px - x, py - y) for px, py in trail], _bgr(colour), line)
             draw.rectangle((left, top, right, bottom), outline=_bgr(colour), width=line)
         canvas.paste(tag, (round(tag_x - x), round(tag_y - y)))
         view[:] = np.asarray(canvas)
