@@ -1,0 +1,208 @@
+"""The run of `keepsight train selector`: prepare, warm start, learn, and keep the best checkpoint."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from stable_baselines3 import DQN
+from stable_baselines3.common.callbacks import BaseCallback
+
+from keepsight import weights
+from keepsight.evaluation import plots
+from keepsight.policies import NetworkPolicy
+from keepsight.selection.engine import PoolEngine, PoolSettings
+from keepsight.tracking import Tracker
+from keepsight.training.checkpoints import load_checkpoint, save_checkpoint
+from keepsight.training.clips import Clip, Episodes, load_clips
+from keepsight.training.devices import choose_device
+from keepsight.training.environment import TrackingEnv
+from keepsight.training.progress import progress_bar
+from keepsight.training.selector import warm_start
+from keepsight.training.selector.agents import actor_of, make_agent
+from keepsight.training.selector.curves import reward_plot
+from keepsight.training.selector.export import export_actor
+from keepsight.training.selector.preparation import grade_clips, moderate_clips
+from keepsight.training.selector.recipe import Recipe
+from keepsight.training.selector.reward import OverlapReward
+from keepsight.training.validation import clip_scores
+
+# Skipping frames lets short clips show more change.
+STRIDES = (1, 1, 2)
+
+
+def train_selector(
+    dataset: Path,
+    validation: Path | None,
+    output: Path,
+    recipe: Recipe,
+    settings: PoolSettings,
+    device: str = "cpu",
+) -> Path:
+    """Train, or resume from `output`'s checkpoint, and return the path of the chosen policy."""
+    return _Run(dataset, validation, output, recipe, settings, choose_device(device)).finish()
+
+
+class _Run:
+    def __init__(
+        self,
+        dataset: Path,
+        validation: Path | None,
+        output: Path,
+        recipe: Recipe,
+        settings: PoolSettings,
+        device: torch.device,
+    ) -> None:
+        self.output, self.recipe, self.engine = output, recipe, PoolEngine(settings)
+        clips = load_clips(dataset)
+        self.held_out = load_clips(validation) if validation else []
+        footage = b"".join(clip.cache.name.encode() + clip.truth.tobytes() for clip in clips)
+        task = {
+            "settings": settings.as_dict(),
+            "features": self.engine.signature()["features"],
+            "clips": hashlib.sha256(footage).hexdigest(),
+        }
+        self.identity = recipe.as_dict() | task | {"validation": [clip.name for clip in self.held_out]}
+        self.stored = load_checkpoint(output / "selector.checkpoint", self.identity)
+        # Grades and scored choices depend on neither the seed nor the algorithm, so runs share them.
+        key = hashlib.sha256(json.dumps(task).encode()).hexdigest()[:24]
+        self.cache = clips[0].cache.parent / f"selector-{key}"
+        self.episodes = Episodes(self._usable(clips), recipe.episode_length, STRIDES)
+        self.data = f"{dataset.resolve().name}: {len(self.episodes.clips)} of {len(clips)} targets"
+        self.agent = make_agent(
+            lambda: TrackingEnv(PoolEngine(settings), self.episodes, OverlapReward()), recipe, device
+        )
+        self.history: dict[str, list[Any]] = {"episodes": [], "checkpoints": []}
+        self.choices = np.zeros(settings.filters, int)
+
+    def finish(self) -> Path:
+        if self.stored:
+            self._restore(self.stored)
+        else:
+            if self.recipe.warm_start:
+                self._warm_start()
+            self._checkpoint()
+        if (done := self.agent.num_timesteps) < self.recipe.steps:
+            with progress_bar(self.recipe.algorithm.upper(), self.recipe.steps, done) as advance:
+                watcher = _Watcher(self, advance)
+                self.agent.learn(self.recipe.steps - done, watcher, reset_num_timesteps=False)
+                advance(0, self._checkpoint())
+        # The first checkpoint has had no reinforcement learning. Of equals, the latest wins.
+        best = max(self.history["checkpoints"][:0:-1], key=lambda one: one.get("auc", 0))
+        for suffix in (".onnx", ".json"):
+            shutil.copyfile(
+                self._snapshot(best["steps"]).with_suffix(suffix), self.output / f"selector{suffix}"
+            )
+        return self.output / "selector.onnx"
+
+    def checkpoint_if_due(self) -> str:
+        """A line of news, or nothing."""
+        period = self.recipe.steps / self.recipe.checkpoints
+        due = self.agent.num_timesteps // period > self.history["checkpoints"][-1]["steps"] // period
+        return self._checkpoint() if due else ""
+
+    def _usable(self, clips: list[Clip]) -> list[Clip]:
+        path = self.cache / "grades.json"
+        if not path.exists():
+            grades = grade_clips(clips, self.engine)
+            self.cache.mkdir(exist_ok=True)
+            _write_json(path, grades)
+        grades = json.loads(path.read_bytes())
+        usable = moderate_clips(clips, grades)
+        self.output.mkdir(parents=True, exist_ok=True)
+        _write_json(self.output / "clips.json", dict(zip((clip.name for clip in clips), grades, strict=True)))
+        return usable
+
+    def _warm_start(self) -> None:
+        folder = self.cache / f"choices-{self.recipe.warm_start}-{self.recipe.episode_length}"
+        if not (folder / "overlaps.npy").exists():
+            warm_start.record_choices(self.engine, self.episodes, self.recipe.warm_start, folder)
+        warm_start.imitate(actor_of(self.agent), folder, self.recipe.seed)
+        if isinstance(self.agent, DQN):
+            self.agent.q_net_target.load_state_dict(self.agent.q_net.state_dict())
+
+    def _snapshot(self, steps: int) -> Path:
+        return self.output / "checkpoints" / f"{steps}.onnx"
+
+    def _checkpoint(self) -> str:
+        steps = self.agent.num_timesteps
+        path = self._snapshot(steps)
+        export_actor(actor_of(self.agent), self.engine.state_shape, path)
+        self._describe(path, steps, {})
+        scores = {}
+        if self.held_out:
+            tracker = Tracker(self.engine, NetworkPolicy(path, self.engine))
+            scores["auc"] = round(float(clip_scores(tracker, self.held_out).mean()), 2)
+            self._describe(path, steps, scores)
+        shares = (self.choices / max(self.choices.sum(), 1)).round(2).tolist()
+        self.choices[:] = 0
+        self.history["checkpoints"].append({"steps": steps, "shares": shares, **scores})
+        _write_json(self.output / "history.json", self.history)
+        curve = reward_plot({self.recipe.algorithm.upper(): self.history["episodes"]})
+        plots.save(curve, self.output / "rewards", ("png",))
+        normaliser = self.agent.get_vec_normalize_env()
+        assert normaliser
+        state = {
+            "agent": self.agent.get_parameters(),
+            "history": self.history,
+            "returns": {name: float(value) for name, value in vars(normaliser.ret_rms).items()},
+        }
+        save_checkpoint(self.output / "selector.checkpoint", self.identity, state)
+        return f"choices {shares}" + (f", validation AUC {scores['auc']}" if scores else "")
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self.agent.set_parameters(state["agent"], device=self.agent.device)
+        self.history = state["history"]
+        self.agent.num_timesteps = self.history["checkpoints"][-1]["steps"]
+        normaliser = self.agent.get_vec_normalize_env()
+        assert normaliser
+        vars(normaliser.ret_rms).update(state["returns"])
+        # Or the resumed run would replay the first run's episodes.
+        self.agent.set_random_seed(self.recipe.seed + self.agent.num_timesteps)
+
+    def _describe(self, path: Path, steps: int, scores: dict[str, float]) -> None:
+        options = " ".join(
+            f"--{name.replace('_', '-')} {value}" for name, value in self.recipe.as_dict().items()
+        )
+        settings = self.engine.settings
+        weights.write_manifest(
+            path,
+            command=f"keepsight train selector DATASET -o DIR --filters {settings.filters} {options}",
+            seed=self.recipe.seed,
+            data=self.data,
+            validation={"steps": steps, **scores},
+            settings=settings.as_dict(),
+            signature=self.engine.signature(),
+        )
+
+
+class _Watcher(BaseCallback):
+    """Notes choices and episodes' rewards, and checkpoints between batches."""
+
+    def __init__(self, run: _Run, advance: Callable[..., None]) -> None:
+        super().__init__()
+        self.run, self.advance = run, advance
+
+    def _on_rollout_start(self) -> None:
+        self.advance(0, self.run.checkpoint_if_due())
+
+    def _on_step(self) -> bool:
+        actions = self.locals["actions"]
+        np.add.at(self.run.choices, actions.argmax(1) if actions.ndim == 2 else actions, 1)
+        for info in self.locals["infos"]:
+            if episode := info.get("episode"):
+                self.run.history["episodes"].append(
+                    [self.num_timesteps, round(episode["r"] / episode["l"], 3)]
+                )
+        self.advance(len(actions))
+        return True
+
+
+def _write_json(path: Path, value: Any) -> None:
+    partial = path.with_suffix(".partial")
+    partial.write_text(json.dumps(value) + "\n", encoding="utf-8")
+    partial.replace(path)
