@@ -18,7 +18,9 @@ from keepsight.training.qact.validation import validate
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--dataset", default="val", help="a path, or a name in KEEPSIGHT_DATA/data")
-    parser.add_argument("--actions", type=int, nargs="+", default=[0, 1, *range(2, 25, 2)], help="0 to 24")
+    parser.add_argument(
+        "--actions", type=int, nargs="+", default=[0, 2, 6, 10, *range(14, 25, 2)], help="0 to 24"
+    )
     arguments = parser.parse_args()
     clips = load_clips(dataset_path(arguments.dataset))
     rows = []

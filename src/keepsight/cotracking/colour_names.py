@@ -32,7 +32,9 @@ def _to_lab(rgb: NDArray[np.float32]) -> NDArray[np.float32]:
     """Convert rows of sRGB (0 to 255) to CIELAB under the D65 white."""
     unit = rgb / 255
     linear = np.where(unit > 0.04045, ((unit + 0.055) / 1.055) ** 2.4, unit / 12.92)
-    to_xyz = np.float32([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]])
+    to_xyz = np.array(
+        [[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]], np.float32
+    )
     xyz = np.einsum("pc,kc->kp", linear, to_xyz / to_xyz.sum(axis=1, keepdims=True))
     x, y, z = np.where(xyz > 0.008856, np.cbrt(xyz), 7.787 * xyz + 16 / 116)
     return np.stack([116 * y - 16, 500 * (x - y), 200 * (y - z)], axis=1)

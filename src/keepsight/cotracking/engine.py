@@ -68,6 +68,7 @@ class CotrackingEngine(Engine[Seen]):
 
     settings: CotrackingSettings
     state_shape = (uncertainty.BINS,)
+    labelling: Labelling | None = None
 
     def __init__(self, settings: CotrackingSettings) -> None:
         self.settings = settings
@@ -81,7 +82,7 @@ class CotrackingEngine(Engine[Seen]):
         settings = self.settings
         self.box = box
         self.sample_count = self.query_count = self._time = self._lost_for = 0
-        self.labelling: Labelling | None = None
+        self.labelling = None
         self._smallest = min(box.side, SMALLEST_SIDE)
         self._classic = uncertainty.ClassicRule()
         self.sampler = Sampler(frame, box, settings.cells)

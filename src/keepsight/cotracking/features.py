@@ -1,8 +1,9 @@
 """One dense map of HOG and colour-name features for a whole window."""
 
+from typing import Any
+
+import numba
 import numpy as np
-from numba import float32 as f32
-from numba import njit, uint64
 
 from keepsight.frames import FloatArray
 
@@ -21,9 +22,12 @@ CLIP = 0.5
 NOISE = 50.0
 BRIGHTNESS_WEIGHT, CONTRAST_WEIGHT, EDGE_WEIGHT = 0.6, 0.3, 0.2
 
-# In every kernel of this package, indices are unsigned so that numba drops its test for negative ones,
-# which would keep the loops from vectorising.
-kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+# Casts for this package's kernels. With unsigned indices numba drops its test for negative ones, which
+# would keep the loops from vectorising.
+uint64: Any = numba.uint64
+int32: Any = numba.int32
+f32: Any = numba.float32
+kernel = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 
 @kernel
@@ -67,7 +71,7 @@ def _orientations(patch: FloatArray) -> FloatArray:
         lower = upper + uint64(1)
         share = f32(((y + CELL // 2) % CELL + 0.5) / CELL)
         for x in range(width):
-            whole = np.int32(angle[x])
+            whole = int32(angle[x])
             second = strength[x] * (angle[x] - f32(whole))
             first = strength[x] - second
             slot = uint64(x * slots + whole)
@@ -124,11 +128,11 @@ def _add_colours(patch: FloatArray, table: FloatArray, features: FloatArray) -> 
             y = uint64(row * CELL + 2 * half)
             for block in range(2 * columns):
                 x, one = uint64(2 * block), uint64(1)
-                entry, total = np.int32(0), f32(0)
+                entry, total = int32(0), f32(0)
                 for channel in range(3):
                     value = patch[channel, y, x] + patch[channel, y, x + one]
                     value += patch[channel, y + one, x] + patch[channel, y + one, x + one]
-                    entry = entry * 32 + min(max(np.int32(value * f32(1 / 32)), 0), 31)
+                    entry = entry * 32 + min(max(int32(value * f32(1 / 32)), 0), 31)
                     total += value
                 entries[half, block], sums[half, block] = entry, total
         for column in range(columns):

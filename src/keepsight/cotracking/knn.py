@@ -1,10 +1,8 @@
 """The short-memory classifier: a similarity-weighted vote of the nearest stored samples."""
 
 import numpy as np
-from numba import float32 as f32
-from numba import uint64
 
-from keepsight.cotracking.features import CHANNELS, COLOURS, FIRST_COLOUR, kernel
+from keepsight.cotracking.features import CHANNELS, COLOURS, FIRST_COLOUR, f32, kernel, uint64
 from keepsight.cotracking.sampling import taper
 from keepsight.frames import FloatArray
 

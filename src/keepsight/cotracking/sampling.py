@@ -1,4 +1,4 @@
-"""Where the samples lie. A sample is a block of cells in a window's feature map, one for each cell's shift."""
+"""Where the samples lie. A sample is a block of cells in the feature map of a window."""
 
 import math
 from functools import cache

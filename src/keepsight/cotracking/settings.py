@@ -12,7 +12,7 @@ class CotrackingSettings(Settings):
     # How the two classifiers share the labelling: eq. 3, or eq. 2.
     rule: Literal["active", "classic"] = "active"
     # The margin of the `fixed` policy, rounded to the nearest of the 25 actions.
-    margin: float = setting(0.375, 0.0, 0.5)
+    margin: float = setting(0.458, 0.0, 0.5)
     # The paper's delta: the KNN remembers this many frames, and the SVM is retrained this often.
     interval: int = setting(6, 1, 100)
     # Neighbours of each class that vote on a sample.

@@ -10,11 +10,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from numba import float32 as f32
-from numba import njit, uint64
+from numba import njit
 from numpy.typing import NDArray
 
-from keepsight.cotracking.features import CHANNELS, kernel
+from keepsight.cotracking.features import CHANNELS, f32, kernel, uint64
 from keepsight.cotracking.sampling import Mask, grid, taper
 from keepsight.frames import FloatArray
 
@@ -196,7 +195,7 @@ class PartSvm:
         self._near = distance <= 2
 
     def logits(self, features: FloatArray, wanted: Mask, rigid: bool = False) -> FloatArray:
-        """The log odds of the `wanted` samples of a map, in reading order. `rigid` keeps the parts at home."""
+        """The log odds of the `wanted` samples, in reading order. `rigid` keeps the parts at home."""
         flat = features.reshape(len(features), -1)
         scores, _ = _score_grid(self.filters, flat, wanted, int(not rigid), self.part_cost)
         return (scores[wanted] + self.bias) * LOGITS_A_MARGIN

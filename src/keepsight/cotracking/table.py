@@ -16,22 +16,35 @@ from keepsight.tracking import Engine, Policy
 SMOOTHING = 2.0
 # A state with fewer visits than this for each action has values that are mostly noise.
 TRUSTED_VISITS = 20
+# An action's lead over the fallback must exceed this, divided by the root of its visits. It is about the
+# standard error of that lead. Without it the table follows noise, into margins at which the box drifts.
+CAUTION = 4.0
+
+
+def _shares(visits: NDArray[Any]) -> NDArray[np.float64]:
+    """(states, actions, actions): how many of the last axis's visits count for the middle one."""
+    actions = np.arange(visits.shape[1])
+    return np.exp(-0.5 * ((actions[:, None] - actions) / SMOOTHING) ** 2) * (visits[:, None, :] + 1e-9)
 
 
 def pooled_values(values: NDArray[Any], visits: NDArray[Any]) -> NDArray[np.float64]:
     """Each action's value, averaged with its neighbours' by their visits. Both are (states, actions)."""
-    actions = np.arange(values.shape[1])
-    shares = np.exp(-0.5 * ((actions[:, None] - actions) / SMOOTHING) ** 2) * (visits[:, None, :] + 1e-9)
+    shares = _shares(visits)
     return (shares * values[:, None, :]).sum(axis=2) / shares.sum(axis=2)
 
 
 class TablePolicy(Policy):
-    """The best action of the state's row; or, in a state that training rarely saw, `fallback`."""
+    """The best action of the state's row, if training showed it to be better than `fallback`."""
 
     def __init__(self, states: States, values: NDArray[Any], visits: NDArray[Any], fallback: int) -> None:
         self.states, self.values, self.visits, self.fallback = states, values, visits, fallback
-        trusted = visits.mean(axis=1) >= TRUSTED_VISITS
-        self.actions = np.where(trusted, pooled_values(values, visits).argmax(axis=1), fallback)
+        evidence = _shares(visits).sum(axis=2)
+        # Margin 0 does without the SVM altogether, so its neighbours' visits say little about it.
+        evidence[:, 0] = visits[:, 0] + 1e-9
+        doubt = CAUTION / np.sqrt(evidence)
+        doubt[:, fallback] = 0
+        best = (pooled_values(values, visits) - doubt).argmax(axis=1)
+        self.actions = np.where(visits.mean(axis=1) >= TRUSTED_VISITS, best, fallback)
 
     @classmethod
     def load(cls, path: Path, engine: Engine[Any]) -> Self:
@@ -41,7 +54,7 @@ class TablePolicy(Policy):
             return cls(states, file["values"], file["visits"], int(file["fallback"]))
 
     def save(self, path: Path) -> None:
-        arrays = {"values": self.values, "visits": self.visits, "fallback": self.fallback}
+        arrays: dict[str, Any] = {"values": self.values, "visits": self.visits, "fallback": self.fallback}
         np.savez_compressed(path, **self.states._asdict(), **arrays)
 
     def __call__(self, state: FloatArray) -> int:

@@ -5,9 +5,9 @@ import numpy as np
 from keepsight.cotracking.sampling import Grid
 from keepsight.frames import FloatArray
 
-# With these powers, a vote among three points on a typical peak lands on its top.
+# With these powers, a vote among three points on a typical peak lands near its top, and not beyond it.
 POSITION_POWER = 0.7
-SCALE_POWER = 20.0
+SCALE_POWER = 6.0
 
 
 def _weights(logits: FloatArray, power: float) -> FloatArray:
@@ -16,7 +16,7 @@ def _weights(logits: FloatArray, power: float) -> FloatArray:
 
 
 def position(logits: FloatArray, samples: Grid, best: int) -> FloatArray:
-    """The shift in cells that sample `best` and its neighbours vote for. A look-alike further off has no say."""
+    """The shift in cells that sample `best` and its neighbours vote for. Look-alikes have no say."""
     row, column = divmod(best, samples.shape[1])
     near = np.s_[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2]
     weights = _weights(logits.reshape(samples.shape)[near], POSITION_POWER)

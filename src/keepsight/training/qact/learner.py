@@ -29,7 +29,8 @@ class Learner:
     @classmethod
     def blank(cls, states: int, actions: int, discount: float, random: np.random.Generator) -> "Learner":
         noise = random.uniform(0, 0.01, (states, actions))
-        return cls(discount, noise, *np.zeros((3, states, actions)), np.zeros((states, actions, states)))
+        visits, rewards, queries = np.zeros((3, states, actions))
+        return cls(discount, noise, visits, rewards, queries, np.zeros((states, actions, states)))
 
     def explore(self, state: int, random: np.random.Generator) -> int:
         """The best action after noise that shrinks with each one's visits. Untried ones come first."""

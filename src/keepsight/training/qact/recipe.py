@@ -7,11 +7,11 @@ from keepsight.settings import Settings, setting
 
 @dataclass(frozen=True)
 class Recipe(Settings):
-    steps: int = setting(60_000, 1)
+    steps: int = setting(40_000, 1)
     seed: int = setting(0, 0)
     # In frames. 0 picks 60, or the span of 20 annotations if that is longer.
     episode_length: int = setting(0, 0)
     discount: float = setting(0.99, 0.0, 0.999)
     # Sweeps over all experience after each episode. 0 is plain online Q-learning.
     replays: int = setting(10, 0)
-    checkpoints: int = setting(3, 1)
+    checkpoints: int = setting(2, 1)
