@@ -2,13 +2,12 @@
 
     python benchmarks/qact.py
 
-Trains the tables that are not in the output folder yet, each with the paper's reward and then priced with a
-query cost. Then it runs them and the baselines over the data set, from one decode.
+Trains the tables that are not in the output folder yet. Then it runs them and the baselines over the
+data set, from one decode.
 """
 
 import argparse
 import json
-import shutil
 import sys
 from collections import defaultdict
 from dataclasses import replace
@@ -29,29 +28,18 @@ from keepsight.presets import from_spec
 from keepsight.training.qact.curves import learning_curves
 
 BASELINES = {"knn": "qact:knn", "svm": "qact:svm", "cotrack": "cotrack", "fixed": "qact:fixed"}
-QUERY_COSTS = {"learned": 0, "priced": 1}
 PEERS = ("TLD", "Struck", "MEEM", "MUSTer", "Staple", "SRDCF")
 
 
 def train(output, runs):
-    """{group: each run's folder}."""
-    groups = {group: [output / f"{group}-{seed}" for seed in range(runs)] for group in QUERY_COSTS}
-    for group, folders in groups.items():
-        for seed, folder in enumerate(folders):
-            if (folder / SHIPPED_TABLE).exists():
-                continue
-            if QUERY_COSTS[group]:
-                shutil.copytree(groups["learned"][seed], folder, dirs_exist_ok=True)
-            options = {
-                "val": dataset_path("val"),
-                "seed": seed,
-                "query-cost": QUERY_COSTS[group],
-                "output": folder,
-            }
-            words = [f"--{name}={value}" for name, value in options.items()]
-            if status := run_command(["train", "qact", str(dataset_path("train")), *words]):
-                sys.exit(status)
-    return groups
+    """Each run's folder."""
+    folders = [output / f"learned-{seed}" for seed in range(runs)]
+    for seed, folder in enumerate(folders):
+        options = [f"--val={dataset_path('val')}", f"--seed={seed}", f"--output={folder}"]
+        trained = (folder / SHIPPED_TABLE).exists()
+        if not trained and (status := run_command(["train", "qact", str(dataset_path("train")), *options])):
+            sys.exit(status)
+    return folders
 
 
 def track(specs, sequences):
@@ -138,13 +126,12 @@ def main():
     arguments = parser.parse_args()
     output, sequences = arguments.output, datasets.load(dataset_path(arguments.dataset))[:: arguments.every]
 
-    groups = train(output, arguments.runs)
-    learned = {folder.name: f"qact:{folder / SHIPPED_TABLE}" for own in groups.values() for folder in own}
+    folders = train(output, arguments.runs)
+    learned = {folder.name: f"qact:{folder / SHIPPED_TABLE}" for folder in folders}
     each, query_rates = track(BASELINES | learned, sequences)
-    scores = {name: each[name] for name in BASELINES}
-    for group, folders in groups.items():
-        scores[group] = mean_run([each[folder.name] for folder in folders])
-        query_rates[group] = float(np.mean([query_rates[folder.name] for folder in folders]))
+    runs = [each[name] for name in learned]
+    scores = {name: each[name] for name in BASELINES} | {"learned": mean_run(runs)}
+    query_rates["learned"] = float(np.mean([query_rates[name] for name in learned]))
     if arguments.dataset == "otb":
         scores |= evaluation.read_scores(sequences, [SHARED / "peers" / "results"], PEERS)
 
@@ -153,9 +140,9 @@ def main():
     (output / "tables.md").write_text(text + "\n", encoding="utf-8")
     print(text)
 
-    curves = [json.loads((folder / "curves.json").read_bytes()) for folder in groups["learned"]]
+    curves = [json.loads((folder / "curves.json").read_bytes()) for folder in folders]
     plots.save(learning_curves(curves), output / "learning")
-    plots.save(spread_plot(scores, [each[folder.name] for folder in groups["learned"]]), output / "figure-3")
+    plots.save(spread_plot(scores, runs), output / "figure-3")
     compared = {name: scores[name] for name in ("learned", *PEERS) if name in scores}
     for kind in ("precision", "success"):
         plots.save(plots.curve_plot(compared, kind), output / f"figure-4-{kind}")
