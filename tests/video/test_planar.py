@@ -20,8 +20,10 @@ def test_a_crop_is_the_same_whether_or_not_the_frame_was_converted_whole(tmp_pat
     forward, backward = next(iter(source)).frame, next(source.frames_backward(0, 1)).frame
     assert isinstance(forward, PlanarFrame) and isinstance(backward, PlanarFrame)
     for trial in range(60):
+        forward._convert.usual_share = float(trial % 10 == 0)
         lazy = PlanarFrame((forward, backward)[trial % 2].planes, forward._convert)
-        lazy.pixels[:] = 7
+        if trial % 10:
+            lazy.pixels[:] = 7
         for _ in range(2):
             window = tuple(random.uniform(-150, 1400, 2)), tuple(random.uniform(2, 400, 2)), (24, 24)
             assert np.array_equal(crop(lazy, *window), crop(whole, *window))

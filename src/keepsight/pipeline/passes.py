@@ -115,8 +115,7 @@ class Passes:
         pictures = self._pictures(legs, direction)
         # A live source has a thread of its own, and a queue would only add delay.
         if legs and self._threads > 1 and not self._source.live:
-            # With several objects most of the picture is looked at, so it is converted once, whole.
-            pictures = read_ahead(pictures, convert=sum(leg.begin == legs[0].begin for leg in legs) > 2)
+            pictures = read_ahead(pictures, convert=False)
         return sweep(pictures, legs, self._group, direction)
 
     def _pictures(self, legs: list[Leg], direction: int) -> Pictures:

@@ -4,6 +4,7 @@ Converting all of a 1080p frame costs half as much as tracking in it, and a 4K o
 """
 
 import threading
+from contextlib import nullcontext
 from typing import Self, cast
 
 import av
@@ -20,6 +21,8 @@ _Window = tuple[int, int, int, int]
 _GRID = 32
 # A crop's outermost samples reach this far past its window.
 _REACH = 2
+# A window is converted and then copied into place, so beyond this share the whole frame is cheaper.
+_WORTHWHILE = 0.25
 
 
 class Converter:
@@ -29,6 +32,8 @@ class Converter:
         self.layout = (like.format.name, like.colorspace, like.color_range)
         self._reformatter = VideoReformatter()
         self.lock = threading.RLock()
+        #: The share of the latest frame that was looked at, and its running mean over those before.
+        self.share = self.usual_share = 0.0
 
     def __call__(self, planes: Planes, left: int, top: int, right: int, bottom: int) -> NDArray[np.uint8]:
         luma, *chroma = planes
@@ -39,6 +44,9 @@ class Converter:
         with self.lock:
             converted = self._reformatter.reformat(frame, format="bgr24", threads=1)
         return cast(NDArray[np.uint8], converted.to_ndarray())
+
+    def whole(self, planes: Planes) -> NDArray[np.uint8]:
+        return np.ascontiguousarray(self(planes, 0, 0, *planes[0].shape[::-1]))
 
 
 def planes_of(frame: av.VideoFrame) -> Planes:
@@ -54,28 +62,35 @@ class PlanarFrame(Frame):
 
     planes: Planes
     _convert: Converter
-    _ready: _Window | None
+    _asked: _Window | None
+    _complete: bool
 
     def __new__(cls, planes: Planes, convert: Converter) -> Self:
-        frame = tuple.__new__(cls, (np.empty((*planes[0].shape, 3), np.uint8), CHANNEL_ORDERS["bgr"]))
-        frame.planes, frame._convert, frame._ready = planes, convert, None
+        complete = convert.usual_share > _WORTHWHILE
+        pixels = convert.whole(planes) if complete else np.empty((*planes[0].shape, 3), np.uint8)
+        frame = tuple.__new__(cls, (pixels, CHANNEL_ORDERS["bgr"]))
+        frame.planes, frame._convert, frame._asked, frame._complete = planes, convert, None, complete
         return frame
 
     def prepare(self, left: float, top: float, right: float, bottom: float) -> None:
-        x0, x1 = _span(left, right, self.width)
-        y0, y1 = _span(top, bottom, self.height)
-        with self._convert.lock:
-            # The ready window grows to hold the new one, by a strip above, below, left and right.
-            a0, b0, a1, b1 = self._ready or (x0, y0, x1, y0)
-            x0, y0, x1, y1 = self._ready = min(x0, a0), min(y0, b0), max(x1, a1), max(y1, b1)
+        convert = self._convert
+        (x0, x1), (y0, y1) = _span(left, right, self.width), _span(top, bottom, self.height)
+        with nullcontext() if self._complete else convert.lock:
+            if self._asked is None:
+                convert.usual_share += 0.2 * (convert.share - convert.usual_share)
+            a0, b0, a1, b1 = self._asked or (x0, y0, x1, y0)
+            x0, y0, x1, y1 = self._asked = min(x0, a0), min(y0, b0), max(x1, a1), max(y1, b1)
+            convert.share = (x1 - x0) * (y1 - y0) / (self.width * self.height)
+            if self._complete:
+                return
+            # The converted window grows to hold the new one, by a strip above, below, left and right.
             for strip in ((x0, y0, x1, b0), (x0, b1, x1, y1), (x0, b0, a0, b1), (a1, b0, x1, b1)):
                 view = self.pixels[strip[1] : strip[3], strip[0] : strip[2]]
                 if view.size:
-                    view[:] = self._convert(self.planes, *strip)
+                    view[:] = convert(self.planes, *strip)
 
     def whole(self) -> Frame:
-        pixels = self._convert(self.planes, 0, 0, self.width, self.height)
-        return Frame(np.ascontiguousarray(pixels), self.channels)
+        return Frame(self.pixels if self._complete else self._convert.whole(self.planes), self.channels)
 
 
 def _span(low: float, high: float, limit: int) -> tuple[int, int]:
