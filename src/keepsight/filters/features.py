@@ -63,7 +63,7 @@ class FeatureExtractor:
 def _trained_size(path: Path) -> int:
     if path.suffix.lower() == ".npz" or not path.with_suffix(".json").exists():
         return published.CROP_SIZE
-    return int(weights.read_manifest(path)["settings"].get("crop_size", published.CROP_SIZE))
+    return int(weights.read_manifest(path)["settings"].get("crop_size") or published.CROP_SIZE)
 
 
 def spectra(features: FloatArray, window: FloatArray) -> fourier.Spectrum:

@@ -49,7 +49,7 @@ def make_agent(
             policy_kwargs=layers | adam,
             **common,
         )
-    on_policy = common | {"gae_lambda": recipe.trace_decay, "policy_kwargs": adam}
+    on_policy: dict[str, Any] = common | {"gae_lambda": recipe.trace_decay, "policy_kwargs": adam}
     algorithm: Callable[..., BaseAlgorithm]
     if recipe.algorithm == "a2c":
         algorithm = partial(A2C, n_steps=A2C_STEPS, use_rms_prop=False, normalize_advantage=True)

@@ -57,14 +57,15 @@ class CategoricalPolicy(ActorCriticPolicy):
     """The actor and the critic, with a softmax over the filters."""
 
     def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, features_extractor_class=Trunk, share_features_extractor=False, **options)
+        options.update(features_extractor_class=Trunk, share_features_extractor=False)
+        super().__init__(*args, **options)
 
     def _build_mlp_extractor(self) -> None:
         self.mlp_extractor = _Dense(self.features_dim)  # type: ignore[assignment]
 
     def actor(self) -> nn.Module:
         """States to scores, of which tracking takes the highest. It shares this policy's weights."""
-        return nn.Sequential(self.pi_features_extractor, self.mlp_extractor.forward_actor, self.action_net)  # type: ignore[arg-type]
+        return nn.Sequential(self.pi_features_extractor, self.mlp_extractor.forward_actor, self.action_net)  # type: ignore[call-overload]
 
 
 class BetaScores(Distribution):
@@ -131,7 +132,7 @@ class BetaPolicy(CategoricalPolicy):
         return nn.Sequential(super().actor(), _BetaLogits())
 
 
-class HighestScore(gymnasium.ActionWrapper):  # type: ignore[type-arg]
+class HighestScore(gymnasium.ActionWrapper):
     """Takes a score from 0 to 1 for each discrete action, and plays the highest."""
 
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
