@@ -6,7 +6,8 @@ from queue import Empty, Queue
 
 from keepsight.video.source import Picture, Pictures
 
-_DEPTH = 3
+# The decoder's own threads hold more frames, and each one here costs 6 MB at 1080p.
+_DEPTH = 2
 
 
 def read_ahead(pictures: Pictures, *, convert: bool) -> Pictures:
@@ -37,7 +38,6 @@ def read_ahead(pictures: Pictures, *, convert: bool) -> Pictures:
     finally:
         abandoned.set()
         with suppress(Empty):
-            for _ in range(_DEPTH):
-                queue.get_nowait()
+            queue.get_nowait()
         # Bounded, because at the interpreter's exit the thread can no longer run.
         reader.join(1)

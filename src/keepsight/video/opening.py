@@ -14,8 +14,8 @@ from keepsight.video.source import Source
 
 SourceName = str | int | os.PathLike[str]
 
-# Each decoding thread holds frames of its own, and more than this would outrun any tracker.
-_MOST_THREADS = 6
+# Each decoding thread holds frames of its own, and four keep a 1080p run under 400 MB.
+_MOST_THREADS = 4
 
 
 def open_source(path: SourceName | Source, fps: float = 30, *, threads: int = 1) -> Source:

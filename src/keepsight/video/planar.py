@@ -69,7 +69,8 @@ class PlanarFrame(Frame):
         complete = convert.usual_share > _WORTHWHILE
         pixels = convert.whole(planes) if complete else np.empty((*planes[0].shape, 3), np.uint8)
         frame = tuple.__new__(cls, (pixels, CHANNEL_ORDERS["bgr"]))
-        frame.planes, frame._convert, frame._asked, frame._complete = planes, convert, None, complete
+        frame.planes = () if complete else planes
+        frame._convert, frame._asked, frame._complete = convert, None, complete
         return frame
 
     def prepare(self, left: float, top: float, right: float, bottom: float) -> None:

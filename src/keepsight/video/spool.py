@@ -15,7 +15,7 @@ MAX_BYTES = 2**30
 
 
 def _arrays(frame: Frame) -> Planes:
-    return frame.planes if isinstance(frame, PlanarFrame) else (frame.pixels,)
+    return frame.planes if isinstance(frame, PlanarFrame) and frame.planes else (frame.pixels,)
 
 
 class Spool:
