@@ -48,10 +48,14 @@ class RandomPolicy(Policy):
 
 
 class NetworkPolicy(Policy):
-    """The highest of an ONNX network's scores: (1, *state_shape) in, (1, action_count) out."""
+    """The highest of an ONNX network's scores: (1, *state_shape) in, (1, action_count) out.
 
-    def __init__(self, path: Path, engine: Engine[Any], threads: int | None = None) -> None:
-        weights.check_fit(path, engine.signature())
+    It is refused unless its manifest fits `engine`. A trainer, which has no manifest yet, gives none.
+    """
+
+    def __init__(self, path: Path, engine: Engine[Any] | None = None, threads: int | None = None) -> None:
+        if engine:
+            weights.check_fit(path, engine.signature())
         self._network = Network(path, threads)
         self._digest = weights.digest(path)
 

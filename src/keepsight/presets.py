@@ -11,8 +11,8 @@ from keepsight.tracking import Tracker
 # Each names a function `(policy, threads, **settings) -> (engine, policy)`. They are imported on demand,
 # since every engine has its own kernels to load.
 PRESETS = {
-    "default": "filters.engine:build",
-    "fast": "filters.engine:build",
+    "default": "adaptive.building:build",
+    "fast": "adaptive.building:build_fast",
     "cf-select": "selection.engine:build",
     "dcfnet": "filters.engine:build",
     "qact": "cotracking.engine:build",

@@ -3,7 +3,6 @@
 import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -17,11 +16,9 @@ train = typer.Typer(
 )
 
 for name in ("demo", "track", "render", "ui", "batch", "eval", "report"):
-    if find_spec(f"keepsight.cli.{name}"):
-        app.command(name)(import_module(f"keepsight.cli.{name}").command)
+    app.command(name)(import_module(f"keepsight.cli.{name}").command)
 for name in ("default", "features", "selector", "qact"):
-    if find_spec(f"keepsight.cli.train_{name}"):
-        train.command(name)(import_module(f"keepsight.cli.train_{name}").command)
+    train.command(name)(import_module(f"keepsight.cli.train_{name}").command)
 app.add_typer(train, name="train")
 
 

@@ -1,4 +1,4 @@
-"""Episodes made harder. Real clips rarely lose their target, so a policy would never learn what that is like."""
+"""Episodes made harder: real clips rarely lose their target, so a policy would never meet a loss."""
 
 from collections.abc import Iterator
 

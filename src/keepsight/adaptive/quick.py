@@ -1,0 +1,75 @@
+"""The quick model: one short-memory correlation filter on one small crop. It leaves size to the matcher."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from keepsight.box import Box
+from keepsight.filters import fourier
+from keepsight.filters.bank import FilterBank
+from keepsight.filters.features import FeatureExtractor, spectra
+from keepsight.filters.settings import FilterSettings
+from keepsight.frames import FloatArray, Frame
+
+FEATURES = "quick.onnx"
+FILTER = FilterSettings(
+    crop_size=60,
+    learning_rate=0.03,
+    window_scale=3.0,
+    squareness=0.5,
+    search_taper=1.5,
+    sample_taper=3.0,
+    label_width=0.1,
+    regularisation=0.01,
+)
+STILL = 0.97  # the peak from which a picture counts as unchanged
+
+
+class Glance(NamedTuple):
+    around: Box  # the box that the crop was cut for
+    features: FloatArray
+    box: Box
+    peak: float  # 1 for a picture that has not changed
+
+
+class QuickFilter:
+    def __init__(self, folder: Path, threads: int | None) -> None:
+        self._extract = FeatureExtractor(str(folder / FEATURES), FILTER.crop_size, threads)
+        self._grid, self.digest = self._extract.grid, self._extract.digest
+        self._taper = fourier.cosine_window(self._grid, FILTER.search_taper, 0.0, 0.0)
+        self._label = fourier.gaussian_label(self._grid, FILTER.label_sigma(self._grid))
+
+    def start(self, frame: Frame, box: Box) -> None:
+        features = self._features(frame, box)
+        self._bank = FilterBank(self._sample(features, (0.0, 0.0)), self._label, FILTER.regularisation)
+        self._top = max(self._respond(features)[2], 0.05)
+
+    def glance(self, frame: Frame, box: Box) -> Glance:
+        features = self._features(frame, box)
+        x, y, peak = self._respond(features)
+        width, height = FILTER.window(box)
+        moved = Box(box.x + x * width / self._grid, box.y + y * height / self._grid, box.w, box.h)
+        return Glance(box, features, moved, peak / self._top)
+
+    def learn(self, frame: Frame, glance: Glance, box: Box) -> None:
+        """Learn `box`, from the glance's own crop if that shows it well."""
+        if glance.peak > STILL:
+            # Nothing is new, and learning its own small errors would make the box creep.
+            return
+        (x, y), (old_x, old_y) = box.centre, glance.around.centre
+        width, height = FILTER.window(glance.around)
+        features, shift = (
+            glance.features,
+            ((x - old_x) / width * self._grid, (y - old_y) / height * self._grid),
+        )
+        if max(map(abs, shift)) > self._grid / 6:
+            features, shift = self._features(frame, box), (0.0, 0.0)
+        self._bank.learn(self._sample(features, shift), FILTER.learning_rate, shift)
+
+    def _features(self, frame: Frame, box: Box) -> FloatArray:
+        return self._extract(frame, box.centre, [FILTER.window(box)])
+
+    def _respond(self, features: FloatArray) -> list[float]:
+        return fourier.find_peaks(self._bank.respond(spectra(features, self._taper)))[0, 0].tolist()
+
+    def _sample(self, features: FloatArray, shift: fourier.Shift) -> fourier.Spectrum:
+        return spectra(features, fourier.cosine_window(self._grid, FILTER.sample_taper, *shift))[0]

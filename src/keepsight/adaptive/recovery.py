@@ -1,0 +1,113 @@
+"""Finding the target again: when it is lost, and when the tracker has settled on something else.
+
+Thresholds are log-odds, as in `Match.odds`.
+"""
+
+import math
+
+from keepsight.adaptive.match import Match, best_match, expect
+from keepsight.adaptive.matcher import Matcher
+from keepsight.adaptive.motion import bounded, clearance, distance
+from keepsight.adaptive.rivals import Rivals
+from keepsight.adaptive.search import Search
+from keepsight.adaptive.window import Window
+from keepsight.box import Box, overlap
+from keepsight.frames import Frame
+
+FAR = 1.0  # in box sides
+WIDE = 4.1  # the context of a look around the last place
+PROMISING = -1.0  # enough for a second look
+# To be found again, near its place or far from it: the least odds, and the most that they may be below usual.
+NEAR_BAR, FAR_BAR = (1.0, 4.5), (3.0, 2.3)
+OFF_COLOUR = 0.8  # added to the bar for a candidate whose colours do not suit
+VOUCHED = 3.5  # the first view agrees that this is the target
+CONVINCING, LEAD = 5.5, 2.5  # what it takes to leave a track that is going well
+SNAPSHOT_EVERY = 3  # audits that vouch
+
+
+class Recovery:
+    """Keeps notes while the target is in view, and searches with them when it is not."""
+
+    def __init__(self, frame: Frame, box: Box, tint: float, matcher: Matcher) -> None:
+        self._matcher = matcher
+        self._home = self._vouched = box
+        self._usual_tint = tint
+        self._rivals, self._audits = Rivals(frame, box), 0
+        self._search: Search | None = None
+        self._waited = 0
+
+    def note(self, frame: Frame, box: Box, match: Match, sure: bool, frames: int) -> None:
+        """The target is at `box`, `frames` frames after the last note."""
+        w, h = self._home.w, self._home.h
+        # A target that is being covered, or is leaving, shrinks: that is not the size to look for.
+        if sure and clearance(box, frame) > 0.05:
+            rate = 1 - 0.88**frames
+            w, h = w + rate * (box.w - w), h + rate * (box.h - h)
+            self._usual_tint += rate * (match.tint - self._usual_tint)
+        self._home, self._waited = Box.from_centre(*box.centre, w, h), 0
+
+    def is_rival(self, match: Match, expected: Box) -> bool:
+        """Whether a match far from `expected` is a look-alike."""
+        return distance(expected, match.box) > FAR and self._rivals.claims(match, self._matcher)
+
+    def seek(self, frame: Frame, usual_odds: float, windows: int) -> tuple[Match, bool]:
+        """Look in `windows` windows, where the target was and elsewhere. Gives the best match, and whether it will do."""
+        home = self._home
+        if self._search is None or not self._waited:
+            self._search = Search(frame, home)
+        self._waited += 1
+        # If the next find is wrong, a snapshot of it would brand the real target a look-alike.
+        self._audits = -SNAPSHOT_EVERY
+        places = [Window.around(home, WIDE)] if windows > 1 or self._waited % 3 == 1 else []
+        if windows > len(places):
+            places += self._search.windows(
+                frame, self._matcher.histograms(first_only=False), windows - len(places)
+            )
+        match = self._best_of(frame, places, first_only=False)
+        if match.odds < PROMISING:
+            return match, False
+        match = self._second_look(frame, match)
+        # The longer it has been gone, the more it may have changed.
+        easing = math.log1p(self._waited / 10)
+        least, slack = FAR_BAR if distance(home, match.box) > FAR else NEAR_BAR
+        off_colour = match.tint < 0.5 * self._usual_tint - 0.05
+        alike = match.odds > max(least, usual_odds - slack - easing) + OFF_COLOUR * off_colour
+        return match, alike and not self.is_rival(match, home)
+
+    def audit(self, frame: Frame, box: Box) -> Match | None:
+        """Ask the first view alone whether something other than `box` is clearly the target.
+
+        The other memories cannot tell: they have learnt whatever was being followed.
+        """
+        look = self._matcher.look(frame, Window.around(box, WIDE), first_only=True)
+        own = best_match(look, [expect(box, 0.15)], heed=0.0)
+        odds = own.odds if overlap(own.box, box) > 0.4 else min(own.odds, 0.0)
+        match, needed = best_match(look, [], 1.0), max(odds + LEAD, CONVINCING)
+        if odds > VOUCHED:
+            self._vouch(frame, box)
+        else:
+            self._search = self._search or Search(frame, Box.from_centre(*box.centre, *self._vouched[2:]))
+            elsewhere = self._search.windows(frame, self._matcher.histograms(first_only=True), 1)
+            match = max(match, self._best_of(frame, elsewhere, first_only=True), key=lambda one: one.odds)
+        if match.odds < needed - 1.5 or overlap(match.box, box) > 0.5:
+            return None
+        match = self._second_look(frame, match)
+        better = match.odds > needed and overlap(match.box, box) < 0.5
+        return match if better and not self.is_rival(match, box) else None
+
+    def _vouch(self, frame: Frame, box: Box) -> None:
+        self._vouched, self._search = box, None
+        self._audits += 1
+        if self._audits >= SNAPSHOT_EVERY:
+            self._rivals, self._audits = Rivals(frame, box), 0
+
+    def _best_of(self, frame: Frame, windows: list[Window], first_only: bool) -> Match:
+        looks = (self._matcher.look(frame, window, first_only) for window in windows)
+        return max(
+            (best_match(look, [expect(self._home, 0.7)], 0.3) for look in looks), key=lambda one: one.chance
+        )
+
+    def _second_look(self, frame: Frame, match: Match) -> Match:
+        """Centred and at the right size, it is the more reliable one."""
+        box = bounded(match.box, frame)
+        return best_match(self._matcher.look(frame, box, match.look.first_only), [expect(box, 0.3)])

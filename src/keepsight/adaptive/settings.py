@@ -1,0 +1,27 @@
+"""The settings of `default` and `fast`."""
+
+from dataclasses import dataclass
+
+from keepsight.settings import Settings, setting
+
+
+@dataclass(frozen=True)
+class AdaptiveSettings(Settings):
+    weights: str | None = None  # a folder from `keepsight train default`; None: the shipped one
+    price: float = setting(0.01, 0, 1)  # of a consultation, in IoU; the learned policy weighs it
+    longest_gap: int = setting(3, 1, 30)  # between the `learned` or `threshold` policy's consultations
+    period: float = setting(1.5, 1)  # frames between the `periodic` policy's consultations
+    threshold: float = setting(0.55, 0)  # the quick filter's peak under which the `threshold` policy consults
+    context: float = setting(3.5, 2.9, 4.6)  # the matcher's window over the target's side, as it was trained
+    audit_every: int = setting(12, 1)  # frames between checks against the first view
+    search_windows: int = setting(3, 1, 64)  # looked at in each frame while the target is lost
+
+
+FAST = {
+    "price": 0.14,
+    "longest_gap": 8,
+    "period": 4.5,
+    "threshold": 0.3,
+    "audit_every": 40,
+    "search_windows": 1,
+}

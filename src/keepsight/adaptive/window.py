@@ -1,0 +1,47 @@
+"""The geometry of the matcher's crop."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from keepsight.box import Box
+from keepsight.crop import crop
+from keepsight.frames import FloatArray, Frame
+
+SIZE = 160  # pixels a side
+STRIDE = 8
+CELLS = SIZE // STRIDE
+# Where each cell looks: padded strided convolutions centre it on its first pixel.
+CELL_CENTRES = np.arange(CELLS, dtype=np.float32) * STRIDE + 0.5
+FILL = 114.0  # grey outside the frame, so that the network sees where the picture ends
+
+
+class Window(NamedTuple):
+    """A part of a frame, and the size (in crop pixels) that the target is expected to have in it."""
+
+    centre: tuple[float, float]
+    extent: tuple[float, float]
+    prior: tuple[float, float]
+
+    @classmethod
+    def around(cls, box: Box, context: float) -> "Window":
+        """`context` times the box's side, stretched so that a thin target still spans a few cells."""
+        stretch = math.sqrt(min(max((box.w / box.h) ** 0.6, 1 / 3), 3))
+        prior = SIZE / context * stretch, SIZE / context / stretch
+        return cls(box.centre, (box.w * SIZE / prior[0], box.h * SIZE / prior[1]), prior)
+
+    def cut(self, frame: Frame) -> FloatArray:
+        return crop(frame, self.centre, self.extent, (SIZE, SIZE), FILL)
+
+    def to_frame(self, cx: float, cy: float, w: float, h: float) -> Box:
+        x_step, y_step = self.extent[0] / SIZE, self.extent[1] / SIZE
+        x, y = self.centre[0] + (cx - SIZE / 2) * x_step, self.centre[1] + (cy - SIZE / 2) * y_step
+        return Box.from_centre(x, y, w * x_step, h * y_step)
+
+    def to_crop(self, box: Box) -> tuple[float, float, float, float]:
+        """Centre and size, in crop pixels."""
+        x_zoom, y_zoom = SIZE / self.extent[0], SIZE / self.extent[1]
+        cx, cy = box.centre
+        x, y = SIZE / 2 + (cx - self.centre[0]) * x_zoom, SIZE / 2 + (cy - self.centre[1]) * y_zoom
+        return x, y, box.w * x_zoom, box.h * y_zoom

@@ -1,0 +1,1 @@
+"""Training of the default tracker: its matcher, its confidence and its policy."""

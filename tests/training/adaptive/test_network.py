@@ -1,0 +1,37 @@
+import numpy as np
+import torch
+
+from keepsight.adaptive.window import CELLS, STRIDE
+from keepsight.training.adaptive.backbone import Layer
+from keepsight.training.adaptive.network import FILTERED, KEYS, Fourier, MatcherNet
+
+
+def test_the_matrix_transform_is_the_fourier_transform():
+    maps, fourier = torch.randn(2, 3, CELLS, CELLS, generator=torch.manual_seed(0)), Fourier()
+    expected = np.fft.rfft2(maps.numpy(), norm="ortho").swapaxes(2, 3).reshape(2, 3, -1)
+    spectra = fourier(maps)
+    np.testing.assert_allclose(spectra[:, :, 0] + 1j * spectra[:, :, 1].numpy(), expected, atol=1e-4)
+    torch.testing.assert_close(fourier.inverse(spectra), maps, atol=1e-4, rtol=0)
+
+
+@torch.no_grad()
+def test_the_filter_answers_where_the_target_went():
+    torch.manual_seed(0)
+    net = MatcherNet().eval()
+    keys, filtered, looks = (torch.randn(1, count, CELLS, CELLS) for count in (KEYS, FILTERED, 32))
+    box = torch.tensor([[7 * STRIDE + 0.5, 9 * STRIDE + 0.5, 40, 40]])
+    memory = net.remember(keys, filtered, box)
+    views = tuple(torch.stack([part, part], 1) for part in memory[:2])
+    moved = keys, filtered.roll((5, 3), (2, 3)), looks
+    _, response = net.find(moved, views, memory[2:], torch.zeros(1, 1, 2 * CELLS, 2 * CELLS), box[:, 2:])
+    assert divmod(int(response.argmax()), CELLS) == (9 + 5, 7 + 3)
+
+
+def test_the_quick_gradient_equals_torchs_own():
+    torch.manual_seed(0)
+    layer, x = Layer("2.0.dw_mid", 4, 4, 5, 2, relu=False), torch.randn(2, 4, 10, 10, requires_grad=True)
+    weights = torch.randn(2, 4, 5, 5)
+    ours, theirs = (
+        torch.autograd.grad(run(layer, x), x, weights) for run in (Layer.forward, torch.nn.Conv2d.forward)
+    )
+    torch.testing.assert_close(ours, theirs)
