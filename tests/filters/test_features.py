@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import ndimage
+
+import keepsight
+from keepsight import weights
+from keepsight.filters import published
+from keepsight.filters.features import FeatureExtractor, normalise
+from keepsight.frames import as_frame
+
+
+@given(st.integers(1, 9), st.integers(0, 99))
+def test_the_kernel_is_local_response_normalisation_times_the_window(channels, seed):
+    random = np.random.default_rng(seed)
+    maps = random.normal(0, 200, (2, channels, 6, 6)).astype(np.float32)
+    window = random.random((6, 6), np.float32)
+    energy = ndimage.uniform_filter1d(maps**2, 5, axis=1, mode="constant")
+    np.testing.assert_allclose(normalise(maps, window), maps / (1 + 1e-4 * energy) ** 0.75 * window, 1e-4)
+
+
+def test_an_archive_in_dcfnets_layout_gives_its_two_convolutions(tmp_path):
+    random = np.random.default_rng(0)
+    arrays = [random.normal(0, 0.1, shape) for shape in ((4, 3, 3, 3), 4, (6, 4, 3, 3), 6)]
+    np.savez(tmp_path / "mine.npz", **dict(zip(published.ARRAYS, arrays, strict=True)))
+    image = random.integers(0, 256, (125, 125, 3), np.uint8)
+
+    def convolve(maps, kernels, biases):
+        sums = [sum(map(lambda m, k: ndimage.correlate(m, k, mode="constant"), maps, one)) for one in kernels]
+        return np.array(sums) + biases[:, None, None]
+
+    centred = (image - np.array([104.0, 117, 123])).transpose(2, 0, 1)
+    expected = convolve(np.maximum(convolve(centred, *arrays[:2]), 0), *arrays[2:])
+    found = FeatureExtractor(str(tmp_path / "mine.npz"))(as_frame(image), (62.5, 62.5), [(125, 125)])
+    np.testing.assert_allclose(found[0], expected, atol=1e-2)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.onnx", b"not a network", "not a usable ONNX file"),
+        ("a.npz", b"not an archive", "should be a NumPy archive"),
+        ("a.npz", b"", "should be a NumPy archive"),
+        ("param.pth", b"", "numpy.savez"),
+    ],
+)
+def test_a_file_that_is_not_features_is_refused(tmp_path, name, content, message):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(keepsight.KeepsightError, match=message):
+        keepsight.create("dcfnet", weights=tmp_path / name)
+
+
+def test_a_network_for_another_job_is_refused():
+    with pytest.raises(keepsight.KeepsightError, match="not a feature network"):
+        keepsight.create("dcfnet", weights=weights.find("selector-ppo-3.onnx"))
+
+
+def test_a_crop_too_small_for_the_network_is_refused():
+    with pytest.raises(keepsight.KeepsightError, match="8 or more cells"):
+        keepsight.create("dcfnet", crop_size=16)
