@@ -75,7 +75,7 @@ def solvers(engine):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--frames", type=int, default=60, help="of each sequence, for the ratio to CSRT")
+    parser.add_argument("--frames", type=int, default=30, help="of each sequence, for the ratio to CSRT")
     frames = parser.parse_args().frames
     engine = long_run()
     if find_spec("sklearn"):

@@ -22,6 +22,7 @@ def learning_curves(runs: Sequence[dict[str, Any]]) -> Figure:
             panels[1].plot(*([check[key] for check in run["checks"]] for key in ("steps", "auc")), "o-")
     for axes, label in zip(panels, ("Reward a frame (running mean)", "Validation AUC"), strict=False):
         axes.set(xlabel="Frames of training", ylabel=label)
+        axes.locator_params(axis="x", nbins=4)
         axes.grid(alpha=0.3)
         axes.spines[["top", "right"]].set_visible(False)
     return figure
