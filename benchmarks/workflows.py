@@ -109,6 +109,12 @@ def seconds(*jobs, repeats=3):
     return times.min(0)
 
 
+def cpu_seconds(job, *arguments, **options):
+    began = time.process_time()
+    job(*arguments, **options)
+    return time.process_time() - began
+
+
 def decode(path, convert=False):
     reformatter = VideoReformatter()
     with av.open(path) as container:
@@ -149,7 +155,14 @@ def decoding(clips, tracker):
 def objects(clips, tracker):
     """Ten objects on decoded frames, against ten NanoTracks shared among as many threads."""
     images = list(islice(clips.footage.frames(), 100))
-    boxes = spread(clips.footage.truth[0], *images[0].shape[1::-1], 10)
+    box = clips.footage.truth[0]
+    print("the player and nine patches at random: ", end="")
+    race(images, spread(box, *images[0].shape[1::-1], 10), tracker)
+    print("ten boxes within 3 px of the player: ", end="")
+    race(images, box + np.random.default_rng(0).uniform(-3, 3, (10, 4)), tracker)
+
+
+def race(images, boxes, tracker):
     peers = [make_tracker(PEERS["opencv-nano"]) for _ in boxes]
 
     def ours(threads):
@@ -165,7 +178,7 @@ def objects(clips, tracker):
             for image in images[1:]:
                 list(pool.map(lambda peer, image=image: peer.update(image), peers))
 
-    one, many, nano = len(images) / seconds(lambda: ours(1), lambda: ours(CORES), theirs)
+    one, many, nano = len(images) / seconds(lambda: ours(1), lambda: ours(CORES), theirs, repeats=2)
     print(f"{many:.0f} frames/s ({one:.0f} on one thread); NanoTrack {nano:.0f}: {many / nano:.2f}x")
 
 
@@ -228,26 +241,26 @@ def page(clips, tracker):
 
 
 def sizes(clips, tracker):
-    """Frames a second of each feature, on small and large pictures."""
+    """Frames for each second of CPU time, on small and large pictures."""
     for size, (width, height, count, _) in SIZES.items():
         path, box = clips.camera(size)
-        rows, video = list(keepsight.track(path, box, tracker=tracker)), clips.folder / "rendered.mp4"
+        rows, video = list(keepsight.track(path, box, end=29, tracker=tracker)), clips.folder / "rendered.mp4"
         source = keepsight.video.open_source(path, threads=CORES)
         targets = {
             "1 object": [box],
             "16 px": [(width / 3, height / 2, 16, 16)],
             "half frame": [(width / 7, height / 7, width * 0.7, height * 0.7)],
         }
-        rates = {"decode": count / seconds(lambda p=path: decode(p, True), repeats=1)[0]}
+        rates = {"decode": count / cpu_seconds(decode, path, True)}
         for name, boxes in targets.items():
-            rates[name] = count / seconds(lambda p=path, b=boxes: track(p, b, tracker), repeats=1)[0]
-        crowd = keepsight.track(path, boxes=spread(box, width, height, 50), end=39, tracker=tracker)
-        rates["50 objects"] = 40 / seconds(lambda run=crowd: list(run), repeats=1)[0]
+            rates[name] = count / cpu_seconds(track, path, boxes, tracker)
+        crowd = keepsight.track(path, boxes=spread(box, width, height, 50), end=19, tracker=tracker)
+        rates["50 objects"] = 20 / cpu_seconds(list, crowd)
         for effect in ("box", "blur", "crop"):
-            began = time.perf_counter()
-            render(source, rows, video, effect, end=59, threads=CORES)
-            rates[f"render {effect}"] = 60 / (time.perf_counter() - began)
-        print(f"{size}: " + ", ".join(f"{name} {rate:.0f}" for name, rate in rates.items()))
+            rates[f"render {effect}"] = 30 / cpu_seconds(
+                render, source, rows, video, effect, end=29, threads=CORES
+            )
+        print(f"{size}: " + ", ".join(f"{name} {rate:.1f}" for name, rate in rates.items()))
 
 
 PARTS = {part.__name__: part for part in (decoding, objects, length, startup, page, sizes)}
