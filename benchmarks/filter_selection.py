@@ -36,7 +36,8 @@ RUNS = {
     "dqn-3": "--algorithm dqn --checkpoints 1",
     "ppo-4": "--filters 4 --warm-start 15000 --checkpoints 1",
 }
-SEEDS = ["cf-select", "ppo-3-seed-1", "ppo-3-seed-2"]
+# Seed 1 validates best, so it is the one that cf-select ships.
+SEEDS = ["cf-select", "ppo-3", "ppo-3-seed-2"]
 PEERS = ["SRDCF", "DSST", "KCF"]
 
 

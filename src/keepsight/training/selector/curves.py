@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-SMOOTHING = 20  # episodes
+POINTS = 50
 
 
 def reward_plot(runs: Mapping[str, Sequence[Sequence[float]]]) -> Figure:
@@ -14,9 +14,13 @@ def reward_plot(runs: Mapping[str, Sequence[Sequence[float]]]) -> Figure:
     axes = figure.subplots()
     for name, episodes in runs.items():
         steps, rewards = np.reshape(episodes, (-1, 2)).T
-        if span := min(SMOOTHING, (len(rewards) + 1) // 2):
-            axes.plot(steps[span - 1 :], np.convolve(rewards, np.ones(span) / span, "valid"), label=name)
-    axes.set(xlabel="Frames of training", ylabel="Reward a frame (running mean)")
+        # Actors end their episodes together, so a point is the mean of a batch, or of many in a long run.
+        ends, batch = np.unique(steps, return_inverse=True)
+        point = batch // (len(ends) // POINTS + 1)
+        if len(ends):
+            x, y = (np.bincount(point, values) / np.bincount(point) for values in (steps, rewards))
+            axes.plot(x, y, marker=".", label=name)
+    axes.set(xlabel="Frames of training", ylabel="Reward a frame")
     axes.grid(alpha=0.3)
     axes.spines[["top", "right"]].set_visible(False)
     if axes.lines:
