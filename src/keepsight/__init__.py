@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from keepsight import kernel_cache
+
 if TYPE_CHECKING:
     from keepsight.box import Box
     from keepsight.errors import EndedEarlyError, KeepsightError
@@ -32,6 +34,8 @@ _HOMES = {
     "create": "presets",
     "track": "pipeline",
 }
+
+kernel_cache.ensure_writable()
 
 
 def __getattr__(name: str) -> Any:

@@ -19,7 +19,6 @@ from keepsight.tracking import Engine, Estimate
 
 LOST_BELOW = 0.1  # the confidence that divides lost from tracked
 SURE_QUALITY, SURE_DIP = 0.68, 1.5  # to learn from a match: its least quality, and most log-odds below usual
-PROBATION = 15  # consultations
 
 
 Judge = Callable[[FloatArray], float]  # from signals to the chance that the box's IoU exceeds 0.5
@@ -89,7 +88,7 @@ class AdaptiveEngine(Engine[Seen]):
         usual_odds = self._history.usual_odds
         self._follow(frame, bounded(match.box, frame), usual_odds)
         self._history.note_match(match, 0.0)
-        self._probation = PROBATION
+        self._probation = self._recovery.note_find(match)
 
     def _signals(self, frame: Frame, glance: Glance | None) -> FloatArray:
         motion = self._motion
@@ -106,18 +105,20 @@ class AdaptiveEngine(Engine[Seen]):
         frames, strength = history.age, min(history.strength(glance), 1)
         match = self._match(frame, glance, strength**2, first_only=action == Action.RECALL)
         history.note_match(match, overlap(match.box, glance.box))
-        if match.chance < 0.5 or match.odds < history.bar:
+        # A weak match will do when the quick filter clearly sees the same thing.
+        seconded = strength > 0.75 and history.agreement > 0.5 and not self._probation
+        if match.chance < 0.5 or (match.odds < history.bar and not seconded):
             history.note_doubt()
             self._motion.move(fusion.coast(glance, match, strength), frame)
             return
         sure = match.quality >= SURE_QUALITY and match.odds > history.usual_odds - SURE_DIP
         self._probation = 0 if match.odds > history.usual_odds - 0.75 else max(self._probation - 1, 0)
-        self._accept(frame, glance, fusion.fuse(glance, match, frames), consulted=True)
+        self._accept(frame, glance, fusion.fuse(glance, match, history.usual_odds, frames), consulted=True)
         if self._probation:
             # Found again, but not convincingly: keep searching for a while, in case the real one turns up.
-            other, found = self._recovery.seek(frame, history.usual_odds, self.settings.search_windows)
-            if found and other.odds > match.odds + 1 and overlap(other.box, self._known) < 0.3:
-                self._resume(frame, other)
+            windows = self.settings.search_windows
+            if better := self._recovery.challenge(frame, match, history.usual_odds, windows):
+                self._resume(frame, better)
             return
         self._recovery.note(frame, self._known, match, sure, frames)
         if sure:
@@ -140,7 +141,7 @@ class AdaptiveEngine(Engine[Seen]):
         spread = 0.35 + self._motion.pace + 0.1 * self._history.doubts
         bumps = expect(glance.around, spread, 3.0), expect(seen, 0.2, 3.0 * trust)
         match = best_match(look, bumps, floor=0.02, heed=0.4)
-        if match.chance > 0.1 and self._recovery.is_rival(match, glance.around):
+        if match.chance > 0.1 and self._recovery.refuses(frame, match, glance.around):
             return _disowned(match)
         return match
 
@@ -154,5 +155,5 @@ class AdaptiveEngine(Engine[Seen]):
 
 
 def _disowned(match: Match) -> Match:
-    """A match that is known not to be the target, however it looks."""
+    """A match that is refused, however it looks."""
     return match._replace(chance=0.0, odds=min(match.odds, -5.0))

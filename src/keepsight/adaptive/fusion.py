@@ -11,12 +11,15 @@ CHANGED = 0.67  # the quick filter's peak under which the gains are whole
 TINY = 10  # pixels a side
 
 
-def fuse(glance: Glance, match: Match, frames: int) -> Box:
+def fuse(glance: Glance, match: Match, usual_odds: float, frames: int) -> Box:
     """Move the quick filter's box towards the match. It has run alone for `frames` frames."""
     quick, strong = glance.box, match.box
     # A picture that has not changed gives no reason to change the box, whatever the matcher's small errors.
     change = _ramp(glance.peak, STILL, CHANGED)
-    trust = max(_ramp(match.quality, 0.35, 0.8), 0.05)
+    # Odds dip when a neighbour or an occluder joins the target, and the box would grow over both.
+    trust = max(
+        _ramp(match.quality, 0.35, 0.8) * (0.5 + 0.5 * _ramp(match.odds - usual_odds, -2.5, -0.5)), 0.05
+    )
 
     def gain(base: float, error: float) -> float:
         # A large disagreement is no noise.

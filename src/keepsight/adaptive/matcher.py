@@ -8,7 +8,7 @@ from numba import njit
 
 from keepsight.adaptive import colour
 from keepsight.adaptive.match import Look, Match, best_match, expect
-from keepsight.adaptive.window import Window
+from keepsight.adaptive.window import MAX_CONTEXT, Window
 from keepsight.box import Box
 from keepsight.frames import FloatArray, Frame
 from keepsight.network import Network
@@ -44,7 +44,7 @@ class Matcher:
     def look(self, frame: Frame, around: Box | Window, first_only: bool = False) -> Look:
         """`first_only` distrusts all that was learnt after the first frame."""
         self.looks += 1
-        window = around if isinstance(around, Window) else Window.around(around, self._context)
+        window = around if isinstance(around, Window) else self._window(around)
         image = window.cut(frame)
         views = [part[:, [FIRST, FIRST]] for part in self._views] if first_only else self._views
         *spectra, counts = self._anchors if first_only else self._averages
@@ -69,6 +69,11 @@ class Matcher:
         self._averages = [part.copy() for part in self._anchors]
         for slots in self._views:
             slots[:, RECENT] = slots[:, FIRST]
+
+    def _window(self, box: Box) -> Window:
+        """Wider for a small target: it moves more for its size, and enlarging it adds no detail."""
+        smallness = min(max((60 - box.side) / 35, 0), 1)
+        return Window.around(box, min(self._context + 0.6 * smallness, MAX_CONTEXT))
 
     def _memory(self, look: Look, box: Box) -> tuple[list[FloatArray], list[FloatArray]]:
         place = look.window.to_crop(box)

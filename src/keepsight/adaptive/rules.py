@@ -8,6 +8,7 @@ from keepsight.frames import FloatArray
 from keepsight.tracking import Policy
 
 VIEW_EVERY = 6  # frames
+STALE = 8  # frames, after which a consultation refreshes the recent view whatever the policy says
 
 
 def _consultation(state: FloatArray) -> int:
@@ -44,7 +45,8 @@ class Bounded(Policy):
     def __call__(self, state: FloatArray) -> int:
         action = self.policy(state)
         overdue = state[INDEX["age"]] > math.log(self.gap - 0.5)
-        return _consultation(state) if overdue and action == Action.TRUST else action
+        stale = action == Action.CONSULT and state[INDEX["view_age"]] > math.log(STALE + 0.5)
+        return _consultation(state) if stale or (overdue and action == Action.TRUST) else action
 
     def describe(self) -> str:
         return f"{self.policy.describe()} within {self.gap}"

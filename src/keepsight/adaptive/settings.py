@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from keepsight.adaptive.window import MAX_CONTEXT, MIN_CONTEXT
 from keepsight.settings import Settings, setting
 
 
@@ -10,10 +11,10 @@ class AdaptiveSettings(Settings):
     weights: str | None = None  # a folder from `keepsight train default`; None: the shipped one
     price: float = setting(0.01, 0, 1)  # of a consultation, in IoU; the learned policy weighs it
     longest_gap: int = setting(3, 1, 30)  # between the `learned` or `threshold` policy's consultations
-    period: float = setting(1.5, 1)  # frames between the `periodic` policy's consultations
-    threshold: float = setting(0.55, 0)  # the quick filter's peak under which the `threshold` policy consults
-    context: float = setting(3.5, 2.9, 4.6)  # the matcher's window over the target's side, as it was trained
-    audit_every: int = setting(12, 1)  # frames between checks against the first view
+    period: float = setting(1.6, 1)  # frames between the `periodic` policy's consultations
+    threshold: float = setting(0.6, 0)  # the quick filter's peak under which the `threshold` policy consults
+    context: float = setting(3.5, MIN_CONTEXT, MAX_CONTEXT)  # the matcher's window over the target's side
+    audit_every: int = setting(15, 1)  # frames between checks against the first view
     search_windows: int = setting(3, 1, 64)  # looked at in each frame while the target is lost
 
 

@@ -14,6 +14,7 @@ STRIDE = 8
 CELLS = SIZE // STRIDE
 # Where each cell looks: padded strided convolutions centre it on its first pixel.
 CELL_CENTRES = np.arange(CELLS, dtype=np.float32) * STRIDE + 0.5
+MIN_CONTEXT, MAX_CONTEXT = 2.9, 4.6  # the window's side over the target's, in training
 FILL = 114.0  # grey outside the frame, so that the network sees where the picture ends
 
 

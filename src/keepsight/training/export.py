@@ -5,6 +5,7 @@ import logging
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -45,14 +46,7 @@ def export_onnx(
 def _strip_notes(model: onnx.ModelProto) -> None:
     """The exporter records stack traces, and with them the paths of the machine that trained."""
     graph = model.graph
-    for part in (
-        model,
-        graph,
-        *graph.node,
-        *graph.input,
-        *graph.output,
-        *graph.value_info,
-        *graph.initializer,
-    ):
+    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.value_info]
+    for part in (*parts, *graph.initializer):
         part.ClearField("metadata_props")
         part.ClearField("doc_string")

@@ -20,7 +20,7 @@ class _StridedDepthwise(torch.autograd.Function):
         return functional.conv2d(x, weight, bias.to(x.dtype), 2, 2, groups=len(weight))
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:  # type: ignore[override]
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
         batch, channels, height, width = gradient.shape
         spread = gradient.new_zeros(batch, 2 * height, 2 * width, channels).permute(0, 3, 1, 2)
         spread[:, :, ::2, ::2] = gradient

@@ -4,6 +4,8 @@ The policy comes from fitted policy iteration. One consultation changes the over
 than one frame differs from the next; a critic that is told the truth takes that noise out of the returns.
 """
 
+from functools import partial
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -49,14 +51,13 @@ def advantages(experience: Experience) -> Tensor:
     values = experience.secrets[:, 0].copy()
     for trace in (0.95, 0.8, 0.8):
         targets = torch.from_numpy(values + (1 - DISCOUNT) * _estimate(experience, values, trace))
-        fit(
-            critic,
-            lambda rows, to=targets: functional.mse_loss(critic(inputs[rows])[:, 0], to[rows]),
-            len(inputs),
-            0.01,
-        )  # type: ignore[misc]
+        fit(critic, partial(_squared_error, critic, inputs, targets), len(inputs), 0.01)
         values = critic(inputs)[:, 0].detach().numpy()
     return torch.from_numpy(_estimate(experience, values, TRACE))
+
+
+def _squared_error(net: nn.Module, inputs: Tensor, targets: Tensor, rows: Tensor) -> Tensor:
+    return functional.mse_loss(net(inputs[rows])[:, 0], targets[rows])
 
 
 def _estimate(experience: Experience, values: np.ndarray, trace: float) -> np.ndarray:

@@ -55,8 +55,8 @@ def draw_scene(
         for j in range(canvas.shape[2]):
             x, y = a * (j + 0.5) + b * (i + 0.5) + c, d * (j + 0.5) + e * (i + 0.5) + f
             if 0 <= x < width and 0 <= y < height:
-                x, y = max(x - 0.5, 0.0), max(y - 0.5, 0.0)
-                blue, green, red = _mix(pixels, x, y, 0), _mix(pixels, x, y, 1), _mix(pixels, x, y, 2)
+                u, v = max(x - 0.5, 0.0), max(y - 0.5, 0.0)
+                blue, green, red = _mix(pixels, u, v, 0), _mix(pixels, u, v, 1), _mix(pixels, u, v, 2)
             else:
                 row, column = np.uint32(i) % np.uint32(len(beyond)), np.uint32(j) % np.uint32(beyond.shape[1])
                 blue, green = np.float32(beyond[row, column, 0]), np.float32(beyond[row, column, 1])
@@ -95,8 +95,8 @@ def draw_cutout(
             if alpha > 0.4:
                 x0, y0, x1, y1 = min(x0, j), min(y0, i), max(x1, j + 1), max(y1, i + 1)
             if alpha > 0 and 0 <= i < canvas.shape[1] and 0 <= j < canvas.shape[2]:
-                x, y = min(max(x - 0.5, 0), pixels.shape[1] - 1), min(max(y - 0.5, 0), pixels.shape[0] - 1)
-                blue, green, red = _mix(pixels, x, y, 0), _mix(pixels, x, y, 1), _mix(pixels, x, y, 2)
+                p, q = min(max(x - 0.5, 0), pixels.shape[1] - 1), min(max(y - 0.5, 0), pixels.shape[0] - 1)
+                blue, green, red = _mix(pixels, p, q, 0), _mix(pixels, p, q, 1), _mix(pixels, p, q, 2)
                 for k in range(3):
                     value = tint[k, 0] * blue + tint[k, 1] * green + tint[k, 2] * red + tint[k, 3]
                     canvas[k, i, j] += alpha * (value - canvas[k, i, j])

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keepsight.adaptive import colour
-from keepsight.adaptive.window import FILL, SIZE, Window
+from keepsight.adaptive.window import FILL, MAX_CONTEXT, MIN_CONTEXT, SIZE, Window
 from keepsight.box import Box
 from keepsight.frames import FloatArray
 from keepsight.training.adaptive import paint
@@ -151,7 +151,7 @@ class Sampler:
             clip=clip,
             views=views,
             warp=warp,
-            context=4.0 if self.plain else random.uniform(2.9, 4.6),
+            context=4.0 if self.plain else random.uniform(MIN_CONTEXT, MAX_CONTEXT),
             mirror=self._chance(0.5),
             angles=(angle, angle + turn),
             stretches=(stretch, stretch * math.exp(random.normal(0, 0.1 * warp))),
@@ -166,7 +166,7 @@ class Sampler:
 
     def _times(self, clip: Clip) -> list[int]:
         present, random = clip.present, self.random
-        one = random.integers(len(present))
+        one = int(random.integers(len(present)))
         other = random.integers(max(one - 150, 0), min(one + 150, len(present)))
         gaps = random.integers(1, 11, GROUP) * random.choice((-1, 1), GROUP) * (0, 1, 0, 1, 1)
         places = np.array([one, other])[list(PAIR_OF)] + gaps
@@ -308,7 +308,7 @@ class Sampler:
     ) -> None:
         """Paste at about the target's size, `distance` target sides from it."""
         random = self.random
-        x, y = beside[:2] + _on_square(random.uniform(0, 2 * math.pi)) * distance * beside[2:]
+        x, y = beside[:2] + _on_square(random.uniform(0, 2 * math.pi)) * distance * np.array(beside[2:])
         w, h = beside[2:] * np.exp(random.normal(0, 0.13, 2)) * growth
         to_source = paint.placement(cutout.box, (x, y), (w, h), random.normal(0, 0.15), random.random() < 0.5)
         paint.draw_cutout(canvas, cover, cutout, to_source, self._bend(0.04), tint)
