@@ -309,7 +309,7 @@ class Sampler:
         """Paste at about the target's size, `distance` target sides from it."""
         random = self.random
         x, y = beside[:2] + _on_square(random.uniform(0, 2 * math.pi)) * distance * np.array(beside[2:])
-        w, h = beside[2:] * np.exp(random.normal(0, 0.13, 2)) * growth
+        w, h = np.exp(random.normal(0, 0.13, 2)) * growth * np.array(beside[2:])
         to_source = paint.placement(cutout.box, (x, y), (w, h), random.normal(0, 0.15), random.random() < 0.5)
         paint.draw_cutout(canvas, cover, cutout, to_source, self._bend(0.04), tint)
 
