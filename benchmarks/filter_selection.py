@@ -38,6 +38,7 @@ RUNS = {
 }
 # Seed 1 validates best, so it is the one that cf-select ships.
 SEEDS = ["cf-select", "ppo-3", "ppo-3-seed-2"]
+BASELINE = "dcfnet,weights=coarse-features.onnx"  # on the same features as the pool
 PEERS = ["SRDCF", "DSST", "KCF"]
 
 
@@ -123,7 +124,7 @@ def main():
     histories = {name: json.loads((runs / name / "history.json").read_bytes()) for name in RUNS}
 
     core = {"cf-select": "cf-select"} | {name: f"cf-select:{runs / name}/selector.onnx" for name in SEEDS[1:]}
-    core |= {"always": "cf-select:always", "random": "cf-select:random", "dcfnet": "dcfnet"}
+    core |= {"always": "cf-select:always", "random": "cf-select:random", "dcfnet": BASELINE}
     others = {"ppo-4": "cf-select,filters=4", "a2c-3": "cf-select:a2c", "dqn-3": "cf-select:dqn"}
     others |= {"apce": "cf-select:apce"}
     steps = [one["steps"] for one in histories["ppo-3"]["checkpoints"]]

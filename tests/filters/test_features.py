@@ -58,4 +58,4 @@ def test_a_network_for_another_job_is_refused():
 
 def test_a_crop_too_small_for_the_network_is_refused():
     with pytest.raises(keepsight.KeepsightError, match="8 or more cells"):
-        keepsight.create("dcfnet", crop_size=16)
+        keepsight.create("dcfnet", weights="coarse-features.onnx", crop_size=16)

@@ -40,7 +40,7 @@ def test_who_learns_from_a_choice(filters, action, learners):
 @pytest.mark.parametrize(("policy", "rate", "single_rate"), [("always", 0.03, 0.03), ("initial", 0.03, 0)])
 def test_fixed_choices_equal_a_single_filter(policy, rate, single_rate):
     pool = started(policy=policy, learning_rate=rate)
-    single = started("dcfnet", learning_rate=single_rate)
+    single = started("dcfnet", weights=pool.engine.settings.weights, learning_rate=single_rate)
     np.testing.assert_allclose(boxes(pool), boxes(single), atol=1e-3)
 
 

@@ -24,6 +24,9 @@ INITIAL = 0
 
 @dataclass(frozen=True)
 class PoolSettings(FilterSettings):
+    weights: str = (
+        "coarse-features.onnx"  # the shipped policies' features: a quarter of the cells to roll out
+    )
     learning_rate: float = setting(0.05, 0, 1)
     filters: int = setting(3, 2, 8)  # k
 

@@ -10,7 +10,7 @@ def test_the_matrix_transform_is_the_fourier_transform():
     maps, fourier = torch.randn(2, 3, CELLS, CELLS, generator=torch.manual_seed(0)), Fourier()
     expected = np.fft.rfft2(maps.numpy(), norm="ortho").swapaxes(2, 3).reshape(2, 3, -1)
     spectra = fourier(maps)
-    np.testing.assert_allclose(spectra[:, :, 0] + 1j * spectra[:, :, 1].numpy(), expected, atol=1e-4)
+    np.testing.assert_allclose(spectra[:, :, 0].numpy() + 1j * spectra[:, :, 1].numpy(), expected, atol=1e-4)
     torch.testing.assert_close(fourier.inverse(spectra), maps, atol=1e-4, rtol=0)
 
 

@@ -13,7 +13,7 @@ from keepsight.training.clips import load_clips
 from keepsight.training.features import network, train
 from keepsight.training.features.samples import draw_batch
 
-SMALL = train.Recipe(steps=4, crop_size=24, stride=2)
+SMALL = train.Recipe(steps=4, crop_size=24, stride=2, ranking=True)
 
 
 @pytest.fixture(scope="module")

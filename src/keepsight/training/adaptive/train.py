@@ -15,7 +15,6 @@ from keepsight.adaptive import building, quick
 from keepsight.adaptive.engine import AdaptiveEngine, Judge
 from keepsight.adaptive.settings import AdaptiveSettings
 from keepsight.adaptive.signals import INDEX
-from keepsight.filters import features
 from keepsight.frames import FloatArray
 from keepsight.policies import NetworkPolicy
 from keepsight.presets import create
@@ -61,7 +60,7 @@ def train_default(
     scores = validate_matcher(net, held_out) if held_out else {}
     files = export_matcher(net, output)
     # A copy, so that the folder works as it is whatever features a later release ships.
-    source = building.SHIPPED / quick.FEATURES if recipe.fine_tune else weights.find(features.SHIPPED)
+    source = building.SHIPPED / quick.FEATURES
     for suffix in (".onnx", ".json"):
         (output / quick.FEATURES).with_suffix(suffix).write_bytes(source.with_suffix(suffix).read_bytes())
     engine = AdaptiveEngine(AdaptiveSettings(), output, uncalibrated)

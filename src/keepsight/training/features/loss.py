@@ -14,11 +14,11 @@ SHARPNESS = 21.0  # turns response heights into logits
 RANKING_WEIGHT = 0.3
 
 
-def filter_loss(features: Tensor, shifts: Tensor, settings: FilterSettings) -> Tensor:
+def filter_loss(features: Tensor, shifts: Tensor, settings: FilterSettings, ranking: bool = False) -> Tensor:
     """For features (groups, crops, C, n, n) of targets at shifts (groups, crops, 2), in window sides.
 
-    DCFNet's squared error keeps the peak's height meaningful. Two cross-entropies add what tracking needs
-    from it: to outrank every other place, and the same place at a wrong scale.
+    DCFNet's squared error keeps the peak's height meaningful. With `ranking`, two cross-entropies ask
+    the peak to outrank every other place, and the same place at a wrong scale.
     """
     n = features.shape[-1]
     features = normalise(features.flatten(0, 1)).unflatten(0, features.shape[:2]).contiguous()
@@ -35,6 +35,8 @@ def filter_loss(features: Tensor, shifts: Tensor, settings: FilterSettings) -> T
     responses = respond(filters, features * torch.from_numpy(middle).to(features.device))
 
     error = (responses - labels)[:, :FRAMES].square().mean() / labels.square().mean()
+    if not ranking:
+        return error
     logits = responses * SHARPNESS
     at_target = (logits * labels.square()).sum((2, 3)) / labels.square().sum((2, 3))
     place = (logits.logsumexp((2, 3)) - at_target)[:, :FRAMES].mean()

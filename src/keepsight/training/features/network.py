@@ -16,8 +16,8 @@ GAIN = 60.0
 class FeatureNetwork(nn.Module):
     """(N, 3, S, S) BGR crops, 0 to 255, to (N, 32, S / stride, S / stride) features before normalisation.
 
-    Cells of `stride` pixels are averaged between the layers. The filter's label is too smooth to use a finer
-    grid, and averaging aliases far less than a strided convolution does.
+    Cells of `stride` pixels are averaged between the layers. Averaging aliases far less than a strided
+    convolution does.
     """
 
     def __init__(self, stride: int) -> None:

@@ -15,7 +15,7 @@ from keepsight.training.clips import Clip
 # A group is this many frames, and then the last of them again, too large and too small.
 FRAMES = 4
 # Far frames teach lasting appearance. Near ones teach ignoring the background, which they still share.
-GAPS = (3, 10, 30)
+GAPS, FAR_GAPS = (4, 8, 12), (3, 10, 30)
 
 
 class Group(NamedTuple):
@@ -24,19 +24,26 @@ class Group(NamedTuple):
 
 
 def draw_batch(
-    clips: Sequence[Clip], count: int, settings: FilterSettings, size: int, random: np.random.Generator
+    clips: Sequence[Clip],
+    count: int,
+    settings: FilterSettings,
+    size: int,
+    random: np.random.Generator,
+    gaps: Sequence[int] = GAPS,
 ) -> Group:
     """`count` groups, stacked."""
     shares = np.minimum([len(clip) for clip in clips], 400) ** 0.6
     chosen = random.choice(len(clips), count, p=shares / shares.sum())
-    groups = [_draw_group(clips[index], settings, size, random) for index in chosen]
+    groups = [_draw_group(clips[index], settings, size, random, gaps) for index in chosen]
     return Group(*map(np.stack, zip(*groups, strict=True)))
 
 
-def _draw_group(clip: Clip, settings: FilterSettings, size: int, random: np.random.Generator) -> Group:
+def _draw_group(
+    clip: Clip, settings: FilterSettings, size: int, random: np.random.Generator, gaps: Sequence[int]
+) -> Group:
     present = clip.present
     anchor = random.choice(present)
-    indices = random.choice(present[abs(present - anchor) <= random.choice(GAPS)], FRAMES)
+    indices = random.choice(present[abs(present - anchor) <= random.choice(gaps)], FRAMES)
     # A tracker keeps its first box's shape, and users box parts as well as whole objects.
     shape = Box(*clip.truth[anchor])
     zoom = random.lognormal(0, 0.1) * (random.uniform(0.5, 1) if random.random() < 0.3 else 1)

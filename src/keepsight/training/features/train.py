@@ -17,7 +17,7 @@ from keepsight.training.devices import choose_device, mixed_precision
 from keepsight.training.export import export_onnx
 from keepsight.training.features.loss import filter_loss
 from keepsight.training.features.network import FeatureNetwork
-from keepsight.training.features.samples import draw_batch
+from keepsight.training.features.samples import FAR_GAPS, GAPS, draw_batch
 from keepsight.training.progress import progress_bar
 from keepsight.training.validation import clip_scores
 
@@ -25,16 +25,17 @@ GROUPS = 4  # in a batch
 LEARNING_RATE = 4e-3
 WARM_UP = 20
 CHECKPOINT_EVERY = 250
-# The filter that the features are trained through. It stays put when the trackers' defaults are tuned.
-FILTER = FilterSettings(squareness=0.5, search_taper=1.75, sample_taper=2.5, regularisation=0.01)
+# The filter that the features are trained through with `ranking`; without, it is `dcfnet`'s.
+RANKING_FILTER = FilterSettings(squareness=0.5, search_taper=1.75, sample_taper=2.5, regularisation=0.01)
 
 
 @dataclass(frozen=True)
 class Recipe:
     steps: int
     seed: int = 0
-    crop_size: int = 96
-    stride: int = 3
+    crop_size: int = 128
+    stride: int = 2
+    ranking: bool = False  # add the ranking losses, over frames that are further apart
 
     def __post_init__(self) -> None:
         if self.stride < 1 or self.crop_size % self.stride or self.crop_size // self.stride < MIN_GRID:
@@ -59,7 +60,8 @@ def train_features(
     if held_out:
         tracker = create("dcfnet", weights=path, crop_size=recipe.crop_size)
         scores["auc"] = round(float(clip_scores(tracker, held_out).mean()), 2)
-    options = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in asdict(recipe).items())
+    options = f"--steps {recipe.steps} --seed {recipe.seed} --crop-size {recipe.crop_size}"
+    options += f" --stride {recipe.stride}" + " --ranking" * recipe.ranking
     weights.write_manifest(
         path,
         command=f"keepsight train features DATASET -o DIR {options}",
@@ -82,16 +84,19 @@ def _fit(clips: list[Clip], checkpoint: Path, recipe: Recipe, device: torch.devi
         optimiser.load_state_dict(state["optimiser"])
         done = state["step"]
 
+    settings, gaps = (RANKING_FILTER, FAR_GAPS) if recipe.ranking else (FilterSettings(), GAPS)
     losses = []
     with progress_bar("Training features", recipe.steps, done) as advance:
         for step in range(done + 1, recipe.steps + 1):
             # Seeded by the step, so that a resumed run equals an unbroken one.
             random = np.random.default_rng([recipe.seed, step])
-            batch = draw_batch(clips, GROUPS, FILTER, recipe.crop_size, random)
+            batch = draw_batch(clips, GROUPS, settings, recipe.crop_size, random, gaps)
             crops, shifts = (torch.from_numpy(part).to(device) for part in batch)
             with mixed_precision(device):
                 features = network(crops.flatten(0, 1).contiguous(memory_format=torch.channels_last))
-            loss = filter_loss(features.float().unflatten(0, crops.shape[:2]), shifts, FILTER)
+            loss = filter_loss(
+                features.float().unflatten(0, crops.shape[:2]), shifts, settings, recipe.ranking
+            )
             optimiser.param_groups[0]["lr"] = LEARNING_RATE * min(
                 step / WARM_UP, 1 - (step - 1) / recipe.steps
             )
