@@ -1,5 +1,6 @@
 """Follow an object through a video from one box."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -36,6 +37,8 @@ _HOMES = {
 }
 
 kernel_cache.ensure_writable()
+# onnxruntime's own builds keep a device id and report to Microsoft, unless told otherwise before they load.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 def __getattr__(name: str) -> Any:

@@ -1,5 +1,6 @@
 """Exported networks at run time."""
 
+import os
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
@@ -41,6 +42,9 @@ class Network:
 @lru_cache(maxsize=16)
 def _session(model: bytes, threads: int) -> onnxruntime.InferenceSession:
     """Cached, so that fifty trackers hold one copy of the weights."""
+    # For a program that loaded onnxruntime before Keepsight could switch its telemetry off.
+    if os.environ.get("ORT_DISABLE_TELEMETRY") == "1":
+        onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.inter_op_num_threads = 1
