@@ -25,7 +25,6 @@ class Network:
             raise KeepsightError(f"{name} is not a usable ONNX file: {error}") from error
         inputs = self._session.get_inputs()
         self.input_shapes = [tuple(node.shape) for node in inputs]
-        self.output_shapes = [tuple(node.shape) for node in self._session.get_outputs()]
         self._inputs = [node.name for node in inputs]
         self._outputs = [node.name for node in self._session.get_outputs()]
 

@@ -31,12 +31,19 @@ def create(
     """Make a tracker. `policy` is a name, the path of a trained policy, or a function of the state."""
     if not isinstance(name, str) or name not in PRESETS:
         raise unknown("tracker", name, PRESETS)
-    if threads is not None and not (isinstance(threads, Integral) and threads >= 1):
-        raise KeepsightError(f"threads must be a whole number from 1 up, or None, not {threads!r}.")
+    threads = check_threads(threads)
     module, function = PRESETS[name].split(":")
     build = getattr(import_module(f"keepsight.{module}"), function)
-    engine, chosen = build(policy, threads and int(threads), **settings)
+    engine, chosen = build(policy, threads, **settings)
     return Tracker(engine, chosen, channel_order)
+
+
+def check_threads(threads: int | None) -> int | None:
+    if threads is None:
+        return None
+    if not isinstance(threads, Integral) or threads < 1:
+        raise KeepsightError(f"threads must be a whole number from 1 up, or None, not {threads!r}.")
+    return int(threads)
 
 
 def from_spec(spec: str, **options: Any) -> Tracker:

@@ -38,7 +38,7 @@ class FeatureExtractor:
         self._network = Network(model, threads)
         self.digest = hashlib.sha256(self._network.model).hexdigest()
         self.size = size or _trained_size(path)
-        self.channels, self.grid = self._measure(path)
+        self.grid = self._measure(path)
 
     def __call__(
         self, frame: Frame, centre: tuple[float, float], extents: Sequence[tuple[float, float]]
@@ -49,7 +49,7 @@ class FeatureExtractor:
             crop(frame, centre, extent, (self.size, self.size), out=out)
         return self._network(crops)[0]
 
-    def _measure(self, path: Path) -> tuple[int, int]:
+    def _measure(self, path: Path) -> int:
         problem = f"{path} is not a feature network for crops of {self.size} pixels"
         try:
             shape = self._network(np.zeros((1, 3, self.size, self.size), np.float32))[0].shape
@@ -57,7 +57,7 @@ class FeatureExtractor:
             raise KeepsightError(f"{problem}: its inputs are {self._network.input_shapes}.") from error
         if len(shape) != 4 or shape[2] != shape[3] or shape[2] < MIN_GRID:
             raise KeepsightError(f"{problem}: it gives {shape}, not a square of {MIN_GRID} or more cells.")
-        return shape[1], shape[2]
+        return shape[2]
 
 
 def _trained_size(path: Path) -> int:

@@ -11,7 +11,7 @@ from typing import Any
 from keepsight.box import as_box
 from keepsight.errors import KeepsightError
 from keepsight.frames import Frame, as_frame
-from keepsight.presets import from_spec
+from keepsight.presets import check_threads, from_spec
 from keepsight.tracking import Estimate, Tracker
 
 MAX_OBJECTS = 500
@@ -19,11 +19,9 @@ MAX_OBJECTS = 500
 
 def count_threads(threads: int | None) -> int:
     """Check `threads`. None stands for every core that this process may use."""
-    if threads is None:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if not isinstance(threads, Integral) or threads < 1:
-        raise KeepsightError(f"threads must be a whole number from 1 up, or None, not {threads!r}.")
-    return int(threads)
+    if count := check_threads(threads):
+        return count
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def as_tracker(tracker: str | Tracker, **options: Any) -> Tracker:

@@ -5,7 +5,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import torch
 from safetensors.torch import load_file
@@ -66,24 +65,23 @@ def train_default(
     engine = AdaptiveEngine(AdaptiveSettings(), output, uncalibrated)
     _train_policy(engine, clips, output, recipe)
 
-    def describe(path: Path, figures: dict[str, float], **more: Any) -> None:
-        data = f"{dataset.resolve().name}: {len(clips)} targets"
-        settings = AdaptiveSettings().as_dict()
+    def describe(path: Path) -> None:
         weights.write_manifest(
             path,
             command=recipe.command(),
             seed=recipe.seed,
-            data=data,
-            validation=figures,
-            settings=settings,
-            **more,
+            data=f"{dataset.resolve().name}: {len(clips)} targets",
+            validation=scores,
+            settings=AdaptiveSettings().as_dict(),
+            signature=engine.signature(),
         )
 
-    describe(output / building.POLICY, scores, signature=engine.signature())
+    # The policy loads only with a manifest, so it gets one before it is scored.
+    describe(output / building.POLICY)
     if held_out:
         scores["auc"] = round(float(clip_scores(create(weights=output), held_out).mean()), 2)
     for path in (*files, output / building.JUDGE, output / building.POLICY):
-        describe(path, scores, signature=engine.signature())
+        describe(path)
     return scores
 
 

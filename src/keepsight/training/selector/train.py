@@ -14,6 +14,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from keepsight import weights
 from keepsight.evaluation import plots
+from keepsight.formats.whole import write_whole
 from keepsight.policies import NetworkPolicy
 from keepsight.selection.engine import PoolEngine, PoolSettings
 from keepsight.tracking import Tracker
@@ -109,11 +110,9 @@ class _Run:
         path = self.cache / "grades.json"
         if not path.exists():
             grades = grade_clips(clips, self.engine)
-            self.cache.mkdir(exist_ok=True)
             _write_json(path, grades)
         grades = json.loads(path.read_bytes())
         usable = moderate_clips(clips, grades)
-        self.output.mkdir(parents=True, exist_ok=True)
         _write_json(self.output / "clips.json", dict(zip((clip.name for clip in clips), grades, strict=True)))
         return usable
 
@@ -203,6 +202,4 @@ class _Watcher(BaseCallback):
 
 
 def _write_json(path: Path, value: Any) -> None:
-    partial = path.with_suffix(".partial")
-    partial.write_text(json.dumps(value) + "\n", encoding="utf-8")
-    partial.replace(path)
+    write_whole(path, (json.dumps(value) + "\n").encode())
