@@ -39,11 +39,13 @@ def write_video(path, images, *, times=None, codec="libx264", pix_fmt="yuv420p",
     images = list(images)
     tick = Fraction(1, 25 if times is None else 1000)
     stamps = range(len(images)) if times is None else [round(time * 1000) for time in times[: len(images)]]
-    with av.open(str(path), "w", container_options={"movflags": "+faststart"}) as output:
+    index_first = {"movflags": "+faststart"} if str(path).endswith((".mp4", ".mov")) else {}
+    with av.open(str(path), "w", container_options=index_first) as output:
         options = {"preset": "veryfast", "crf": "16", "sc_threshold": "0"} if codec == "libx264" else {}
         stream = output.add_stream(codec, 25, options | more.get("options", {}), time_base=tick)
-        stream.height, stream.width = images[0].shape[:2]
-        stream.pix_fmt, stream.gop_size, stream.thread_count = pix_fmt, gop, 1
+        encoder = stream.codec_context
+        encoder.height, encoder.width = images[0].shape[:2]
+        encoder.pix_fmt, encoder.gop_size, encoder.thread_count = pix_fmt, gop, 1
         if "rotation" in more:
             stream.set_display_rotation(more["rotation"], hflip=more.get("mirror", False))
         if "audio" in more:

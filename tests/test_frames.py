@@ -8,6 +8,8 @@ from keepsight.frames import as_frame
 
 BGR = np.random.default_rng(0).integers(0, 256, (12, 16, 3), np.uint8)
 RGB = BGR[..., ::-1].copy()
+PALETTED = Image.fromarray(np.arange(12 * 16, dtype=np.uint8).reshape(12, 16))
+PALETTED.putpalette(RGB.tobytes())
 
 
 def seen(image, order="bgr"):
@@ -27,7 +29,7 @@ def seen(image, order="bgr"):
         (np.frombuffer(BGR.tobytes(), np.uint8).reshape(BGR.shape), "bgr"),
         (Image.fromarray(RGB), "bgr"),
         (Image.fromarray(RGB).convert("RGBA"), "bgr"),
-        (Image.fromarray(RGB).quantize(256), "rgb"),
+        (PALETTED, "rgb"),
     ],
 )
 def test_every_layout_shows_the_same_picture(image, order):

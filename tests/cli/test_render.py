@@ -33,7 +33,7 @@ def test_the_file_suits_a_browser_and_keeps_timing_and_sound(tmp_path, name, aud
     assert content.index(b"moov") < content.index(b"mdat")
     with av.open(tmp_path / "out.mp4") as container:
         video, sound = container.streams.video[0], container.streams.audio[0]
-        assert (video.codec_context.name, video.pix_fmt, sound.codec_context.name) == (
+        assert (video.codec_context.name, video.codec_context.pix_fmt, sound.codec_context.name) == (
             "h264",
             "yuv420p",
             "aac",

@@ -139,3 +139,10 @@ def test_a_frame_past_the_limit_is_refused(tmp_path):
     (tmp_path / "a.y4m").write_bytes(b"YUV4MPEG2 W9000 H9000 F25:1 Ip A1:1 C420jpeg\nFRAME\n")
     with pytest.raises(KeepsightError, match="9000x9000, past the limit"):
         open_source(tmp_path / "a.y4m")
+
+
+def test_tags_that_are_not_utf8_do_no_harm(tmp_path):
+    path = numbered_video(tmp_path / "a.mkv", 5)
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"Caf\xe9"))
+    assert [number_of(picture.image) for picture in open_source(path)] == list(range(5))

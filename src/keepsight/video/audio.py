@@ -23,10 +23,11 @@ class Soundtrack:
         codec = self._input.codec_context
         # AAC from a transport stream has no header of its own, and MP4 needs one.
         self._copied = codec.name == "mp3" or (codec.name == "aac" and bool(codec.extradata))
+        self._layout = "mono" if codec.channels == 1 else "stereo"
         if self._copied:
             self._stream = output.add_stream_from_template(self._input)
         else:
-            self._stream = output.add_stream("aac", _RATE, layout="mono" if codec.channels == 1 else "stereo")
+            self._stream = output.add_stream("aac", _RATE, layout=self._layout)
         self._pieces: Iterator[tuple[float, Any]] = iter(())
         self._next: tuple[float, Any] | None = None
 
@@ -57,7 +58,7 @@ class Soundtrack:
     def _read(self, start: float) -> Iterator[tuple[float, Any]]:
         """Packets to copy, or frames to encode, each with its time from `start`."""
         latest = -float("inf")
-        resampler = av.AudioResampler("fltp", "stereo" if self._copied else self._stream.layout, _RATE)
+        resampler = av.AudioResampler("fltp", self._layout, _RATE)
         # Damage ends the sound; the pictures report their own.
         with suppress(av.FFmpegError, ValueError):
             for packet in self._source.demux(self._input):

@@ -35,7 +35,7 @@ class Clock:
 def open_file(path: Path) -> InputContainer:
     try:
         # An absolute path, or FFmpeg would take the "12" of "12:30.mp4" for a protocol.
-        return av.open(str(path.absolute()), metadata_errors="replace")
+        return av.open(str(path.absolute()))
     except (av.InvalidDataError, av.EOFError) as error:
         raise KeepsightError(
             f"{path} is not a video, or is cut short before its index ({error.strerror})."

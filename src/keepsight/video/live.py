@@ -27,7 +27,7 @@ def _connect(name: str) -> InputContainer:
     if not name.isdecimal():
         # By default FFmpeg studies a stream for five seconds before it gives the first frame.
         options = {"analyzeduration": "200000", "fpsprobesize": "3"}
-        return av.open(name, options=options, timeout=TIMEOUT, metadata_errors="replace")
+        return av.open(name, options=options, timeout=TIMEOUT)
     if sys.platform == "win32":
         devices = av.device.enumerate_input_devices("dshow")
         cameras = [device for device in devices if "video" in device.media_types]

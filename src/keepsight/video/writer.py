@@ -49,8 +49,9 @@ class VideoWriter:
         kind = check_video_name(path)
         file = like if isinstance(like, VideoFile) else None
         self._exit = ExitStack()
+        options = {} if kind == "matroska" else {"movflags": "+faststart"}
         self._output = self._exit.enter_context(
-            av.open(str(Path(path).absolute()), "w", kind, container_options={"movflags": "+faststart"})
+            av.open(str(Path(path).absolute()), "w", kind, container_options=options)
         )
         # An AVI file counts time in frames, which is too coarse for MP4's edit lists: take a finer unit.
         self._tick = file.time_base / -(-1000 * file.time_base // 1) if file else _TICK
