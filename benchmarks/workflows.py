@@ -84,7 +84,7 @@ class Clips:
         with av.open(path, "w") as output:
             stream = output.add_stream("libx264", 30, {"preset": "veryfast"}, width=width, height=height)
             if bit_rate:
-                stream.bit_rate, stream.gop_size = int(bit_rate), 30
+                stream.codec_context.bit_rate, stream.codec_context.gop_size = int(bit_rate), 30
             for index, image in enumerate(images):
                 planes = (
                     av.VideoFrame.from_ndarray(image, "bgr24").reformat(width, height, "yuv420p").to_ndarray()

@@ -6,7 +6,8 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from keepsight.frames import Frame, as_frame
-from keepsight.video.planar import Converter, PlanarFrame, planes_of
+from keepsight.video.planar import Canvases, PlanarFrame, planes_of
+from keepsight.video.yuv import matrix_of
 
 # Smaller pictures convert whole in less time than it takes to cut a window out.
 _LAZY_PIXELS = 600_000
@@ -44,7 +45,8 @@ class Display:
         self._graph: av.filter.Graph | None = None
         self._graph_input: tuple[int, int, str] | None = None
         self._reformatter = VideoReformatter()
-        self.converter = Converter(first)
+        self.canvases = Canvases(self.width, self.height, matrix_of(first))
+        self._colours = (first.format.name, first.colorspace, first.color_range)
         # In other layouts FFmpeg interpolates colour, so a window would differ at its edges.
         self._lazy = (
             first.format.name in ("yuv420p", "yuvj420p")
@@ -58,10 +60,10 @@ class Display:
         if (
             self._lazy
             and (frame.width, frame.height) == (self.width, self.height)
-            and (frame.format.name, frame.colorspace, frame.color_range) == self.converter.layout
+            and (frame.format.name, frame.colorspace, frame.color_range) == self._colours
             and frame.planes[0].line_size > 0
         ):
-            return PlanarFrame(planes_of(frame), self.converter)
+            return PlanarFrame(planes_of(frame), self.canvases)
         # A stream may change size midway; a player keeps its window, and so do the boxes.
         frame = self._reformatter.reformat(frame, self.width, self.height, "bgr24", threads=1)
         return as_frame(frame.to_ndarray())

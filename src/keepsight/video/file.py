@@ -76,7 +76,7 @@ class VideoFile(Recording):
     def frames_backward(self, start: int, stop: int) -> Pictures:
         # Frames decode only forward, so each stretch from a keyframe is parked on disk.
         display = Display(self._first)
-        with closing(Spool(display.converter)) as spool:
+        with closing(Spool(display.canvases)) as spool:
             capacity = spool.capacity(display.show(self._first))
             while stop > start:
                 entry = self.index.entry_before(stop - 1) if self.index else 0

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from keepsight.frames import Frame, as_frame
-from keepsight.video.planar import Converter, PlanarFrame, Planes
+from keepsight.video.planar import Canvases, PlanarFrame, Planes
 from keepsight.video.source import Picture, Pictures
 
 #: Enough for the 250 frames between x264's keyframes at 1080p. Longer stretches are decoded in parts.
@@ -15,12 +15,12 @@ MAX_BYTES = 2**30
 
 
 def _arrays(frame: Frame) -> Planes:
-    return frame.planes if isinstance(frame, PlanarFrame) and frame.planes else (frame.pixels,)
+    return frame.planes if isinstance(frame, PlanarFrame) else (frame.pixels,)
 
 
 class Spool:
-    def __init__(self, converter: Converter) -> None:
-        self._converter = converter
+    def __init__(self, canvases: Canvases) -> None:
+        self._canvases = canvases
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
 
     def capacity(self, like: Frame) -> int:
@@ -40,7 +40,7 @@ class Spool:
             arrays = tuple(np.empty(shape, np.uint8) for shape in shapes)
             for array in arrays:
                 self._file.readinto(array.data)
-            frame = as_frame(arrays[0]) if len(arrays) == 1 else PlanarFrame(arrays, self._converter)
+            frame = as_frame(arrays[0]) if len(arrays) == 1 else PlanarFrame(arrays, self._canvases)
             yield Picture(index, time, frame)
 
     def close(self) -> None:
