@@ -49,7 +49,7 @@ class AdaptiveEngine(Engine[Seen]):
         self, settings: AdaptiveSettings, folder: Path, judge: Judge, threads: int | None = None
     ) -> None:
         self.settings, self.judge = settings, judge
-        self.matcher = Matcher(folder, settings.context, threads)
+        self.matcher = Matcher(folder, settings, threads)
         self._quick = QuickFilter(folder, threads)
 
     def start(self, frame: Frame, box: Box) -> None:

@@ -8,12 +8,13 @@ from numba import njit
 
 from keepsight.adaptive import colour
 from keepsight.adaptive.match import Look, Match, best_match, expect
+from keepsight.adaptive.settings import AdaptiveSettings
 from keepsight.adaptive.window import MAX_CONTEXT, Window
 from keepsight.box import Box
 from keepsight.frames import FloatArray, Frame
 from keepsight.network import Network
 
-FINDER, MEMORISER = "matcher.onnx", "memoriser.onnx"
+FINDER, INTEGER_FINDER, MEMORISER = "matcher.onnx", "matcher-int8.onnx", "memoriser.onnx"
 FIRST, RECENT = 0, 1  # the slots of remembered views
 RATE = 0.02  # of the averages, for each frame
 ANCHORING = 0.3  # the share of the averages that the first view keeps for good
@@ -22,10 +23,12 @@ ANCHORING = 0.3  # the share of the averages that the first view keeps for good
 class Matcher:
     """Holds three memories: the first view, a recent one, and running averages of a filter and of colours."""
 
-    def __init__(self, folder: Path, context: float, threads: int | None) -> None:
-        self._find, self._memorise = Network(folder / FINDER, threads), Network(folder / MEMORISER, threads)
-        self._context = context
-        self.digest = hashlib.sha256(self._find.model + self._memorise.model).hexdigest()
+    def __init__(self, folder: Path, settings: AdaptiveSettings, threads: int | None) -> None:
+        finder = INTEGER_FINDER if settings.integers and (folder / INTEGER_FINDER).is_file() else FINDER
+        self._find, self._memorise = Network(folder / finder, threads), Network(folder / MEMORISER, threads)
+        self._context = settings.context
+        # Of the float network either way: the twins answer alike, so one policy suits both.
+        self.digest = hashlib.sha256((folder / FINDER).read_bytes() + self._memorise.model).hexdigest()
         self.looks = 0  # runs of the network since `start`: nearly all of the tracker's cost
 
     def start(self, frame: Frame, box: Box) -> Match:
@@ -45,12 +48,17 @@ class Matcher:
         """`first_only` distrusts all that was learnt after the first frame."""
         self.looks += 1
         window = around if isinstance(around, Window) else self._window(around)
+        inputs = self.inputs(frame, window, first_only)
+        cells, *embedded = self._find(*inputs)
+        return Look(window, first_only, inputs[0][0], inputs[-2][0, 0], cells[0], embedded)
+
+    def inputs(self, frame: Frame, window: Window, first_only: bool = False) -> list[FloatArray]:
+        """The network's: the crop, the memories, the colours' likelihood and the expected size."""
         image = window.cut(frame)
         views = [part[:, [FIRST, FIRST]] for part in self._views] if first_only else self._views
         *spectra, counts = self._anchors if first_only else self._averages
         colours, prior = colour.likelihood(image, counts), np.array([window.prior], np.float32)
-        cells, *embedded = self._find(image[None], *views, *spectra, colours[None, None], prior)
-        return Look(window, first_only, image, colours, cells[0], embedded)
+        return [image[None], *views, *spectra, colours[None, None], prior]
 
     def histograms(self, first_only: bool) -> FloatArray:
         return (self._anchors if first_only else self._averages)[-1]

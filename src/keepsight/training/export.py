@@ -3,15 +3,24 @@
 import copy
 import logging
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
 import torch
+from onnxruntime.quantization import QuantType
 
 from keepsight.network import Network
+
+# Seven bits, so that CPUs without VNNI do not saturate and all give the same answers.
+SEVEN_BIT_WEIGHTS: dict[str, Any] = {
+    "per_channel": True,
+    "reduce_range": True,
+    "weight_type": QuantType.QInt8,
+}
 
 
 def export_onnx(
@@ -41,6 +50,16 @@ def export_onnx(
         np.testing.assert_allclose(result, wanted.numpy(), atol=2e-3 * max(float(wanted.abs().max()), 1e-3))
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(model.SerializeToString())
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Around onnxruntime's quantiser, which advises steps that these small networks have no use for."""
+    logging.disable(logging.WARNING)
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def _strip_notes(model: onnx.ModelProto) -> None:
