@@ -1,10 +1,10 @@
 """A video file, read from any frame with exact numbers and times."""
 
 from collections.abc import Generator
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from fractions import Fraction
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import av
@@ -28,10 +28,12 @@ class VideoFile(Recording):
         self.path = path
         self.name = str(path)
         self._threads = threads
-        with open_file(path) as container:
-            stream = video_stream(container, self.name)
+        with ExitStack() as on_failure:
+            container = on_failure.enter_context(open_file(path))
+            stream = video_stream(container, self.name, threads)
+            frames = decode(container, stream)
             try:
-                self._first = next(decode(container, stream))
+                self._first = next(frames)
             except (DamageError, StopIteration):
                 raise KeepsightError(f"{path} holds no frame that can be decoded.") from None
             self.fps = float(stream.average_rate or stream.guessed_rate or 30)
@@ -39,6 +41,9 @@ class VideoFile(Recording):
             seconds = (container.duration or 0) / av.time_base
             self.expected_count = stream.frames or round(seconds * self.fps) or None
             shape = stream.sample_aspect_ratio or Fraction(1)
+            on_failure.pop_all()
+        # The first reading carries on from here: starting again takes as long as ten frames do.
+        self._begun = [(container, chain([self._first], frames))]
         display = Display(self._first)
         self.width, self.height = display.width, display.height
         #: A pixel's displayed width over its height.
@@ -101,9 +106,13 @@ class VideoFile(Recording):
 
     def _from_beginning(self) -> _Decoded:
         number, clock = 0, Clock(self.fps)
-        with open_file(self.path) as container:
+        try:
+            container, begun = self._begun.pop()
+        except IndexError:
+            container, begun = open_file(self.path), None
+        with container:
             try:
-                for frame in decode(container, video_stream(container, self.name, self._threads)):
+                for frame in begun or decode(container, video_stream(container, self.name, self._threads)):
                     yield number, clock.tick(None if frame.pts is None else self._seconds(frame.pts)), frame
                     number += 1
             except DamageError as error:
