@@ -118,7 +118,7 @@ def cpu_seconds(job, *arguments, **options):
 def decode(path, convert=False):
     reformatter = VideoReformatter()
     with av.open(path) as container:
-        container.streams.video[0].thread_type = "AUTO"
+        container.streams.video[0].codec_context.thread_type = "AUTO"
         for frame in container.decode(video=0):
             if convert:
                 reformatter.reformat(frame, format="bgr24", threads=1).to_ndarray()

@@ -10,10 +10,10 @@ from keepsight.settings import Settings, setting
 class AdaptiveSettings(Settings):
     weights: str | None = None  # a folder from `keepsight train default`; None: the shipped one
     integers: bool = True  # run the matcher's 8-bit twin, if the folder has one
-    price: float = setting(0.01, 0, 1)  # of a consultation, in IoU; the learned policy weighs it
+    price: float = setting(0.06, 0, 1)  # of a consultation, in IoU; the learned policy weighs it
     longest_gap: int = setting(3, 1, 30)  # between the `learned` or `threshold` policy's consultations
-    period: float = setting(1.6, 1)  # frames between the `periodic` policy's consultations
-    threshold: float = setting(0.6, 0)  # the quick filter's peak under which the `threshold` policy consults
+    period: float = setting(2.1, 1)  # frames between the `periodic` policy's consultations
+    threshold: float = setting(0.5, 0)  # the quick filter's peak under which the `threshold` policy consults
     context: float = setting(3.5, MIN_CONTEXT, MAX_CONTEXT)  # the matcher's window over the target's side
     audit_every: int = setting(15, 1)  # frames between checks against the first view
     search_windows: int = setting(3, 1, 64)  # looked at in each frame while the target is lost
