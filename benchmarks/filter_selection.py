@@ -16,7 +16,7 @@ import numpy as np
 from side_by_side import SHARED, factories, run_together
 
 import keepsight
-from keepsight import datasets, evaluation
+from keepsight import datasets, evaluation, weights
 from keepsight.cli.app import run as run_command
 from keepsight.demo import Scene
 from keepsight.evaluation import plots, strips, tables
@@ -34,11 +34,9 @@ RUNS = {
     "ppo-3-seed-2": "--seed 2",
     "a2c-3": "--algorithm a2c --checkpoints 1",
     "dqn-3": "--algorithm dqn --checkpoints 1",
-    "ppo-4": "--filters 4 --warm-start 15000 --checkpoints 1",
+    "ppo-4": "--filters 4 --warm-start 20000 --checkpoints 1",
 }
-# Seed 1 validates best, so it is the one that cf-select ships.
-SEEDS = ["cf-select", "ppo-3", "ppo-3-seed-2"]
-BASELINE = "dcfnet,weights=coarse-features.onnx"  # on the same features as the pool
+SEEDS = ["ppo-3", "ppo-3-seed-1", "ppo-3-seed-2"]
 PEERS = ["SRDCF", "DSST", "KCF"]
 
 
@@ -123,10 +121,14 @@ def main():
     train(runs)
     histories = {name: json.loads((runs / name / "history.json").read_bytes()) for name in RUNS}
 
-    core = {"cf-select": "cf-select"} | {name: f"cf-select:{runs / name}/selector.onnx" for name in SEEDS[1:]}
-    core |= {"always": "cf-select:always", "random": "cf-select:random", "dcfnet": BASELINE}
-    others = {"ppo-4": "cf-select,filters=4", "a2c-3": "cf-select:a2c", "dqn-3": "cf-select:dqn"}
-    others |= {"apce": "cf-select:apce"}
+    trained = {name: f"cf-select:{runs / name}/selector.onnx" for name in RUNS}
+    core = {name: trained[name] for name in SEEDS}
+    core |= {"always": "cf-select:always", "random": "cf-select:random", "dcfnet": "dcfnet"}
+    others = {name: spec for name, spec in trained.items() if name not in SEEDS} | {"apce": "cf-select:apce"}
+    # The seed that validates best is the one to ship.
+    best = max(
+        SEEDS, key=lambda name: weights.read_manifest(runs / name / "selector.onnx")["validation"]["auc"]
+    )
     steps = [one["steps"] for one in histories["ppo-3"]["checkpoints"]]
     snapshots = {f"{n} frames": f"cf-select:{runs}/ppo-3/checkpoints/{n}.onnx" for n in steps}
 
@@ -136,17 +138,19 @@ def main():
     held_out = track(core, datasets.load(SHARED / "data/val"), results / "val")
     variants = track(others, early, output / "variants", oracle=True)
     growth = track(snapshots, early, output / "snapshots")
-    rivals = only(scores, ["cf-select", "dcfnet"]) | evaluation.read_scores(
-        otb, [SHARED / "peers/results"], PEERS
+    chosen = {"cf-select": scores[best]}
+    rivals = (
+        chosen | only(scores, ["dcfnet"]) | evaluation.read_scores(otb, [SHARED / "peers/results"], PEERS)
     )
-    strategies = only(scores, ["cf-select", "always", "random"], early) | variants
+    strategies = only(chosen | scores, ["cf-select", "always", "random"], early) | variants
 
     sections = {
         f"Table 2: the {len(early)} targets that are in OTB-2013": table(only(rivals, None, early), "dcfnet"),
         f"Table 3: all {len(otb)} targets": table(rivals, "dcfnet"),
         "Table 4: training length": table(growth, next(iter(growth))),
         "Table 5: update strategies": table(strategies, "always"),
-        "On data/otb": table(scores, "always"),
+        f"On data/otb (cf-select is {best})": table(scores, "always"),
+        "On data/otb, against random": table(only(scores, [*SEEDS, "random"]), "random"),
         "Three seeds' mean on data/otb": seeds_table(scores),
         "On data/val": table(held_out, "always"),
         "Three seeds' mean on data/val": seeds_table(held_out),

@@ -3,7 +3,7 @@
 import operator
 import os
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -89,6 +89,14 @@ class CallablePolicy(Policy):
         return f"callable {self._token}"
 
 
+def policy_path(choice: PolicyChoice, names: Container[str]) -> Path | None:
+    """The file that `policy=` names, if it names one."""
+    if not isinstance(choice, str | os.PathLike) or (isinstance(choice, str) and choice in names):
+        return None
+    path = Path(choice).expanduser()
+    return path if path.is_file() else None
+
+
 def choose_policy(
     choice: PolicyChoice,
     named: Mapping[str, Callable[[], Policy]],
@@ -103,6 +111,6 @@ def choose_policy(
         return CallablePolicy(choice)
     if isinstance(choice, str) and choice in named:
         return named[choice]()
-    if load and isinstance(choice, str | os.PathLike) and Path(choice).expanduser().is_file():
-        return load(Path(choice).expanduser())
+    if load and (path := policy_path(choice, named)):
+        return load(path)
     raise unknown("policy", choice, [*named, "the path of a trained policy"] if load else named)

@@ -50,8 +50,24 @@ def test_black_frames_are_lost_and_the_target_is_found_after_them():
     assert overlap(after.box, Box(83, 62, 40, 30)) > 0.9
 
 
+def test_a_hidden_target_is_lost_and_met_where_it_was_heading():
+    cover = np.ascontiguousarray(view()[::-1, ::-1])
+    frames = [cover if 8 < i <= 16 else view(-40 + 6 * i) for i in range(22)]
+    tracker = keepsight.create("dcfnet")
+    tracker.init(frames[0], (40, 60, 40, 30))
+    estimates = [tracker.update(frame) for frame in frames[1:]]
+    assert all(one.lost and one.box == estimates[7].box for one in estimates[8:16])
+    assert overlap(estimates[-1].box, Box(166, 60, 40, 30)) > 0.7
+
+
+def test_shade_is_no_loss():
+    estimates = follow((view(i) * 0.4).astype(np.uint8) for i in range(1, 6))
+    assert min(one.confidence for one in estimates) > 0.5
+    assert overlap(estimates[-1].box, Box(85, 60, 40, 30)) > 0.9
+
+
 def test_the_centre_stays_in_the_frame():
-    estimates = follow((view(8 * i) for i in range(1, 25)), lost_below=0)
+    estimates = follow((view(8 * i) for i in range(1, 25)), lost_below=0, lost_ratio=0)
     assert max(one.box.centre[0] for one in estimates) == pytest.approx(200)
 
 
@@ -61,7 +77,7 @@ def test_the_papers_values_yield_to_named_ones():
     assert settings.window(BOX) == pytest.approx((80, 60))
 
 
-@pytest.mark.parametrize("settings", [{}, {"weights": "peers/models/dcfnet.npz", "crop_size": 48}])
+@pytest.mark.parametrize("settings", [{}, {"weights": "peers/models/dcfnet.npz", "crop_size": 64}])
 def test_it_follows_a_real_target(shared, settings):
     settings = settings and settings | {"weights": shared / settings["weights"]}
     sequences = datasets.load(shared / "data/otb/Crossing")

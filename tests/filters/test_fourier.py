@@ -15,11 +15,17 @@ def bump(n, sigma, x, y):
 
 def test_a_cosine_window_of_power_two_is_hanns():
     line = 0.5 - 0.5 * np.cos(2 * np.pi * (np.arange(12) + 0.5) / 12)
-    np.testing.assert_allclose(fourier.cosine_window(12, 2.0, 0.0, 0.0), np.outer(line, line), atol=1e-6)
+    np.testing.assert_allclose(fourier.cosine_window(12, 2.0, 0, 0, 1, 1), np.outer(line, line), atol=1e-6)
+
+
+def test_a_narrow_window_is_a_smaller_one_amid_zeros():
+    narrow = fourier.cosine_window(16, 2.0, 0, 0, 0.25, 0.5)
+    wanted = np.outer(*(np.sin(np.pi * (np.arange(n) + 0.5) / n) ** 2 for n in (8, 4)))
+    np.testing.assert_allclose(narrow, np.pad(wanted, ((4, 4), (6, 6))), atol=1e-6)
 
 
 def test_a_moved_window_does_not_wrap_round():
-    middle, moved = (fourier.cosine_window(16, 2.0, x, y) for x, y in ((0.0, 0.0), (3.0, -1.0)))
+    middle, moved = (fourier.cosine_window(16, 2.0, x, y, 1, 1) for x, y in ((0.0, 0.0), (3.0, -1.0)))
     np.testing.assert_allclose(moved[:-1, 3:], middle[1:, :-3], atol=1e-6)
     assert not moved[:, :3].any()
 

@@ -1,4 +1,6 @@
+import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -37,10 +39,10 @@ def test_who_learns_from_a_choice(filters, action, learners):
     assert [i for i in range(filters) if not np.array_equal(maps[i], maps[0])] == learners
 
 
-@pytest.mark.parametrize(("policy", "rate", "single_rate"), [("always", 0.03, 0.03), ("initial", 0.03, 0)])
-def test_fixed_choices_equal_a_single_filter(policy, rate, single_rate):
-    pool = started(policy=policy, learning_rate=rate)
-    single = started("dcfnet", weights=pool.engine.settings.weights, learning_rate=single_rate)
+@pytest.mark.parametrize(("policy", "rate"), [("always", 0.1), (lambda state: 1, 0.03), ("initial", 0)])
+def test_fixed_choices_equal_a_single_filter(policy, rate):
+    pool = started(policy=policy, learning_rate=0.1, dynamic_rate=0.03)
+    single = started("dcfnet", learning_rate=rate)
     np.testing.assert_allclose(boxes(pool), boxes(single), atol=1e-3)
 
 
@@ -84,6 +86,26 @@ def test_a_policy_for_another_pool_is_refused():
 def test_a_policy_for_other_features_is_refused(shared):
     with pytest.raises(keepsight.KeepsightError, match=r"does not fit.*features"):
         keepsight.create("cf-select", weights=shared / "peers/models/dcfnet.npz")
+
+
+def test_a_policy_from_release_0_1_tracks_with_the_settings_it_was_trained_with(tmp_path):
+    path = Path(shutil.copy(weights.find("selector-ppo-3.onnx"), tmp_path))
+    trained = json.loads(
+        """{"weights": "features.onnx", "crop_size": null, "learning_rate": 0.05, "window_scale": 3.0,
+        "squareness": 0.0, "search_taper": 2.0, "sample_taper": 2.0, "label_width": 0.1,
+        "regularisation": 0.0001, "scale_step": 1.025, "scale_penalty": 0.9925, "recrop": false,
+        "lost_below": 0.08, "paper": false, "filters": 3}"""
+    )
+    features = "bd1dafa4c145b71f2c1bf30304e4197ca1467fa0a3f595be36747bd70431b442"
+    signature = {"engine": "PoolEngine", "actions": 3, "state": [3, 64, 64], "features": features}
+    manifest = {"format": 1, "sha256": weights.digest(path), "settings": trained, "signature": signature}
+    path.with_suffix(".json").write_text(json.dumps(manifest))
+
+    tracker = started(policy=path, scale_step=1.03)
+    since = {"sample_scale": None, "momentum": 0, "lost_ratio": 0, "dynamic_rate": None}
+    given = {"weights": "coarse-features.onnx", "scale_step": 1.03}
+    assert tracker.engine.settings.as_dict() == trained | since | given
+    assert overlaps(boxes(tracker), TRUTH[1:]).min() > 0.5
 
 
 def test_a_policy_without_its_manifest_is_refused(tmp_path):

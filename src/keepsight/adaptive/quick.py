@@ -16,6 +16,7 @@ FILTER = FilterSettings(
     learning_rate=0.03,
     window_scale=3.0,
     squareness=0.5,
+    sample_scale=None,
     search_taper=1.5,
     sample_taper=3.0,
     label_width=0.1,
@@ -35,12 +36,12 @@ class QuickFilter:
     def __init__(self, folder: Path, threads: int | None) -> None:
         self._extract = FeatureExtractor(str(folder / FEATURES), FILTER.crop_size, threads)
         self._grid, self.digest = self._extract.grid, self._extract.digest
-        self._taper = fourier.cosine_window(self._grid, FILTER.search_taper, 0.0, 0.0)
+        self._taper = FILTER.search_window(self._grid)
         self._label = fourier.gaussian_label(self._grid, FILTER.label_sigma(self._grid))
 
     def start(self, frame: Frame, box: Box) -> None:
         features = self._features(frame, box)
-        self._bank = FilterBank(self._sample(features, (0.0, 0.0)), self._label, FILTER.regularisation)
+        self._bank = FilterBank(self._sample(features, box, (0.0, 0.0)), self._label, FILTER.regularisation)
         self._top = max(self._respond(features)[2], 0.05)
 
     def glance(self, frame: Frame, box: Box) -> Glance:
@@ -63,7 +64,7 @@ class QuickFilter:
         )
         if max(map(abs, shift)) > self._grid / 6:
             features, shift = self._features(frame, box), (0.0, 0.0)
-        self._bank.learn(self._sample(features, shift), FILTER.learning_rate, shift)
+        self._bank.learn(self._sample(features, box, shift), FILTER.learning_rate, shift)
 
     def _features(self, frame: Frame, box: Box) -> FloatArray:
         return self._extract(frame, box.centre, [FILTER.window(box)])
@@ -71,5 +72,5 @@ class QuickFilter:
     def _respond(self, features: FloatArray) -> list[float]:
         return fourier.find_peaks(self._bank.respond(spectra(features, self._taper)))[0, 0].tolist()
 
-    def _sample(self, features: FloatArray, shift: fourier.Shift) -> fourier.Spectrum:
-        return spectra(features, fourier.cosine_window(self._grid, FILTER.sample_taper, *shift))[0]
+    def _sample(self, features: FloatArray, box: Box, shift: fourier.Shift) -> fourier.Spectrum:
+        return spectra(features, FILTER.sample_window(self._grid, box, shift))[0]

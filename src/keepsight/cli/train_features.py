@@ -12,9 +12,9 @@ def command(
     dataset: Annotated[Path, typer.Argument(help="A folder of annotated sequences.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="Folder for the weights and checkpoint.")],
     val: Annotated[Path | None, typer.Option(help="Sequences to score the result on.")] = None,
-    steps: Annotated[int, typer.Option(min=1, help="Batches of 24 crops.")] = 3000,
+    steps: Annotated[int, typer.Option(min=1, help="Batches of four targets.")] = 2000,
     seed: Annotated[int, typer.Option(min=0, help="Seeds the weights and the samples.")] = 0,
-    crop_size: Annotated[int, typer.Option(min=16, max=512, help="The window's side, in pixels.")] = 128,
+    crop_size: Annotated[int, typer.Option(min=16, max=512, help="The window's side, in pixels.")] = 96,
     stride: Annotated[int, typer.Option(help="Pixels to a feature cell; DCFNet has 1.")] = 2,
     ranking: Annotated[
         bool, typer.Option("--ranking", help="Add ranking losses to the squared error.")

@@ -35,7 +35,7 @@ def command(
 ) -> None:
     """Train the policy with which cf-select picks a filter. Run it again to resume."""
     from keepsight.presets import split_spec
-    from keepsight.selection.engine import PoolSettings
+    from keepsight.selection.settings import PoolSettings
 
     recipe = Recipe.of(
         algorithm=algorithm,
@@ -54,4 +54,4 @@ def command(
     with needs_extra("train"):
         from keepsight.training.selector.train import train_selector
     path = train_selector(dataset, val, output, recipe, settings, device)
-    print(f"Wrote {path}. Use it with: --tracker {','.join([f'cf-select:{path}', *pairs])}")
+    print(f"Wrote {path}. Use it with: --tracker cf-select:{path}")

@@ -1,7 +1,7 @@
 """Tracking with correlation filters over three scales. With one filter, this is `dcfnet`."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from keepsight.box import Box
 from keepsight.filters import fourier
 from keepsight.filters.bank import FilterBank
+from keepsight.filters.course import Course, Point, inside
 from keepsight.filters.features import FeatureExtractor, spectra
 from keepsight.filters.settings import FilterSettings
 from keepsight.frames import FloatArray, Frame
@@ -17,17 +18,29 @@ from keepsight.tracking import Engine, Estimate, Policy
 
 SCALE_LIMITS = (0.2, 5.0)  # of the first box's size
 MIN_SIDE = 4.0
+# A filter's usual peak is a running mean. It sinks slowly while the target is lost, so that a target
+# that has changed for good is taken up again.
+FIRST_PEAK, HABIT_RATE, LOST_HABIT_RATE = 0.5, 0.05, 0.02
+
+
+class Scaled(NamedTuple):
+    """The target in the crop of one scale."""
+
+    factor: float
+    sample: fourier.Spectrum
+    shift: fourier.Shift
 
 
 @dataclass(slots=True)
 class Responses:
-    """Each filter's answer to one frame, at the scale that suits it best."""
+    """Each filter's answer to one frame, at the target's last size."""
 
     frame: Frame
+    centre: Point  # of the search
     features: FloatArray  # (scales, channels, grid, grid)
-    scales: NDArray[np.intp]  # (filters,), indices into the features
     peaks: NDArray[np.float64]  # (filters, 3): x and y in cells, and height
     state: FloatArray
+    scaled: dict[int, Scaled] = field(default_factory=dict)  # by filter, once it was asked for
 
 
 class FilterEngine(Engine[Responses]):
@@ -41,15 +54,15 @@ class FilterEngine(Engine[Responses]):
         self.state_shape: tuple[int, ...] = (filters, 3)
         self._extract = FeatureExtractor(settings.weights, settings.crop_size, threads)
         grid = self._extract.grid
-        self._taper = fourier.cosine_window(grid, settings.search_taper, 0.0, 0.0)
+        self._taper = settings.search_window(grid)
         self._label = fourier.gaussian_label(grid, settings.label_sigma(grid))
         # No change comes first, so that it wins ties.
         self._factors = (1.0, 1 / settings.scale_step, settings.scale_step)
         self._penalties = np.array([1, settings.scale_penalty, settings.scale_penalty])
-        self._filters = np.arange(filters)
 
     def start(self, frame: Frame, box: Box) -> None:
-        self._box = box
+        self._box, self._course = box, Course(box.centre, self.settings.momentum)
+        self._usual_peaks = np.full(self.action_count, FIRST_PEAK)
         smallest = min(max(SCALE_LIMITS[0], MIN_SIDE / min(box.w, box.h)), 1)
         largest = max(min(SCALE_LIMITS[1], frame.width / box.w, frame.height / box.h), 1)
         self._widths = box.w * smallest, box.w * largest
@@ -60,41 +73,38 @@ class FilterEngine(Engine[Responses]):
     def observe(self, frame: Frame) -> Responses:
         width, height = self.settings.window(self._box)
         extents = [(width * factor, height * factor) for factor in self._factors]
-        features = self._extract(frame, self._box.centre, extents)
-        responses = self._bank.respond(spectra(features, self._taper))
+        centre = self._course.ahead()
+        features = self._extract(frame, centre, extents)
+        responses = self._bank.respond(spectra(features[:1], self._taper))[:, 0]
         peaks = fourier.find_peaks(responses)
-        scales = (peaks[..., 2] * self._penalties).argmax(1)
-        peaks = peaks[self._filters, scales]
-        return Responses(frame, features, scales, peaks, self._state(responses[self._filters, scales], peaks))
+        return Responses(frame, centre, features, peaks, self._state(responses, peaks))
 
     def propose(self, seen: Responses, action: int) -> Estimate:
         """What `apply` would answer, without learning."""
-        x, y, height = seen.peaks[action].tolist()
-        box, confidence = self._box, min(max(height, 0.0), 1.0)
-        if confidence < self.settings.lost_below:
+        box, confidence = self._box, min(max(float(seen.peaks[action, 2]), 0.0), 1.0)
+        if confidence < max(self.settings.lost_below, self.settings.lost_ratio * self._usual_peaks[action]):
             return Estimate(box, confidence, True)
-        factor = self._factors[seen.scales[action]]
-        cell_width, cell_height = self._cell(factor)
-        cx = min(max(box.centre[0] + x * cell_width, 0), seen.frame.width)
-        cy = min(max(box.centre[1] + y * cell_height, 0), seen.frame.height)
+        factor, _, (x, y) = self._best_scale(seen, action)
+        across, down = (side * factor / self._extract.grid for side in self.settings.window(box))
+        cx, cy = inside((seen.centre[0] + x * across, seen.centre[1] + y * down), seen.frame)
         width = min(max(box.w * factor, self._widths[0]), self._widths[1])
         return Estimate(Box.from_centre(cx, cy, width, box.h * width / box.w), confidence, False)
 
     def apply(self, seen: Responses, action: int) -> Estimate:
         estimate = self.propose(seen, action)
+        rate = LOST_HABIT_RATE if estimate.lost else HABIT_RATE
+        self._usual_peaks += rate * (seen.peaks[:, 2] - self._usual_peaks)
         if estimate.lost:
+            self._course.glide(seen.frame)
             return estimate
-        scale = seen.scales[action]
-        cell_width, cell_height = self._cell(self._factors[scale])
-        (old_x, old_y), (new_x, new_y) = self._box.centre, estimate.box.centre
+        # The winning crop already shows the target at its new size, only off the middle.
+        _, sample, shift = self._best_scale(seen, action)
         self._box = estimate.box
+        self._course.arrive(estimate.box.centre)
         if self.settings.recrop:
             sample, shift = self._fresh_sample(seen.frame), (0.0, 0.0)
-        else:
-            # The winning crop already shows the target at its new size, only off the middle.
-            shift = (new_x - old_x) / cell_width, (new_y - old_y) / cell_height
-            sample = self._sample(seen.features[scale : scale + 1], shift)
-        self._bank.learn(sample, self.settings.learning_rate, shift, self._learners(action))
+        for index, rate in self._learners(action).items():
+            self._bank.learn(sample, rate, shift, (index,))
         return estimate
 
     def signature(self) -> dict[str, Any]:
@@ -103,21 +113,31 @@ class FilterEngine(Engine[Responses]):
     def _state(self, responses: fourier.Spectrum, peaks: NDArray[np.float64]) -> FloatArray:
         return peaks.astype(np.float32)
 
-    def _learners(self, action: int) -> tuple[int, ...]:
-        return (action,)
+    def _learners(self, action: int) -> dict[int, float]:
+        """The filters that learn from a choice, and their rates."""
+        return {action: self.settings.learning_rate}
 
-    def _cell(self, factor: float) -> tuple[float, float]:
-        """A cell's width and height in the frame's pixels."""
-        width, height = self.settings.window(self._box)
-        return width * factor / self._extract.grid, height * factor / self._extract.grid
+    def _best_scale(self, seen: Responses, action: int) -> Scaled:
+        """Compare the scales through the window that the filter learnt through, laid over its peak.
+
+        Through the search's wider window, the box would slowly swell, and creep off a still target.
+        """
+        if action not in seen.scaled:
+            x, y, _ = seen.peaks[action].tolist()
+            shifts = [(x / factor, y / factor) for factor in self._factors]
+            samples = np.stack([*map(self._sample, seen.features, shifts)])
+            peaks = fourier.find_peaks(self._bank.respond(samples)[action])
+            best = int((peaks[:, 2] * self._penalties).argmax())
+            x, y, _ = peaks[best].tolist()
+            seen.scaled[action] = Scaled(self._factors[best], samples[best], (x, y))
+        return seen.scaled[action]
 
     def _fresh_sample(self, frame: Frame) -> fourier.Spectrum:
         features = self._extract(frame, self._box.centre, [self.settings.window(self._box)])
-        return self._sample(features, (0.0, 0.0))
+        return self._sample(features[0], (0.0, 0.0))
 
     def _sample(self, features: FloatArray, shift: fourier.Shift) -> fourier.Spectrum:
-        window = fourier.cosine_window(self._extract.grid, self.settings.sample_taper, *shift)
-        return spectra(features, window)[0]
+        return spectra(features[None], self.settings.sample_window(self._extract.grid, self._box, shift))[0]
 
 
 def build(policy: PolicyChoice, threads: int | None, **settings: Any) -> tuple[FilterEngine, Policy]:

@@ -14,7 +14,7 @@ from keepsight.filters import fourier, published
 from keepsight.frames import FloatArray, Frame
 from keepsight.network import Network
 
-SHIPPED = "features.onnx"
+SHIPPED = "log-features.onnx"
 MIN_GRID = 8
 
 # Local response normalisation: x / (1 + LRN_WEIGHT * (sum of squares over five channels)) ** 0.75.

@@ -18,12 +18,18 @@ Shift = tuple[float, float]
 
 
 @njit(cache=True, nogil=True)
-def cosine_window(n: int, power: float, x: float = 0.0, y: float = 0.0) -> FloatArray:
-    """(n, n), centred (x, y) cells off the grid's middle. Power 2 is Hann's window."""
-    cells = np.arange(n) - (n - 1) / 2
-    across = np.maximum(np.cos((cells - x) * (np.pi / n)), 0) ** power
-    down = np.maximum(np.cos((cells - y) * (np.pi / n)), 0) ** power
-    return np.outer(down.astype(np.float32), across.astype(np.float32))
+def cosine_window(n: int, power: float, x: float, y: float, width: float, height: float) -> FloatArray:
+    """(n, n), centred (x, y) cells off the middle, over a share of the grid's `width` and `height`.
+
+    Power 2 is Hann's window.
+    """
+    return np.outer(_bell(n, power, y, height), _bell(n, power, x, width))
+
+
+@njit(cache=True, nogil=True)
+def _bell(n: int, power: float, shift: float, share: float) -> FloatArray:
+    angles = np.abs(np.arange(n) - (n - 1) / 2 - shift) * (np.pi / (n * share))
+    return (np.where(angles < np.pi / 2, np.cos(angles), 0.0) ** power).astype(np.float32)
 
 
 def gaussian_label(n: int, sigma: float) -> Spectrum:

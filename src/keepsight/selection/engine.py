@@ -1,6 +1,5 @@
 """The pool of filters (Xie et al., §3.2), and the `cf-select` preset."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,24 +10,21 @@ from keepsight import weights
 from keepsight.errors import KeepsightError
 from keepsight.filters import fourier
 from keepsight.filters.engine import FilterEngine
-from keepsight.filters.settings import FilterSettings
 from keepsight.frames import FloatArray
-from keepsight.policies import FixedPolicy, NetworkPolicy, PolicyChoice, RandomPolicy, choose_policy
+from keepsight.policies import (
+    FixedPolicy,
+    NetworkPolicy,
+    PolicyChoice,
+    RandomPolicy,
+    choose_policy,
+    policy_path,
+)
 from keepsight.selection.rules import ApcePolicy
-from keepsight.settings import setting
+from keepsight.selection.settings import PoolSettings, trained_settings
 from keepsight.tracking import Policy
 
 MAP_SIZE = 64
 INITIAL = 0
-
-
-@dataclass(frozen=True)
-class PoolSettings(FilterSettings):
-    weights: str = (
-        "coarse-features.onnx"  # the shipped policies' features: a quarter of the cells to roll out
-    )
-    learning_rate: float = setting(0.05, 0, 1)
-    filters: int = setting(3, 2, 8)  # k
 
 
 class PoolEngine(FilterEngine):
@@ -51,13 +47,14 @@ class PoolEngine(FilterEngine):
     def _state(self, responses: fourier.Spectrum, peaks: NDArray[np.float64]) -> FloatArray:
         return fourier.centred_maps(responses, MAP_SIZE)
 
-    def _learners(self, action: int) -> tuple[int, ...]:
-        return (action, self.accumulated) if INITIAL < action < self.accumulated else (self.accumulated,)
+    def _learners(self, action: int) -> dict[int, float]:
+        rate, dynamic_rate = self.settings.learning_rate, self.settings.dynamic_rate
+        if INITIAL < action < self.accumulated:
+            return {action: rate if dynamic_rate is None else dynamic_rate, self.accumulated: rate}
+        return {self.accumulated: rate}
 
 
 def build(policy: PolicyChoice, threads: int | None, **settings: Any) -> tuple[PoolEngine, Policy]:
-    engine = PoolEngine(PoolSettings.of(**settings), threads)
-
     def load(path: Path) -> Policy:
         return NetworkPolicy(path, engine, threads)
 
@@ -79,4 +76,6 @@ def build(policy: PolicyChoice, threads: int | None, **settings: Any) -> tuple[P
         "initial": lambda: FixedPolicy(INITIAL),
         "apce": ApcePolicy,
     }
+    path = policy_path(policy, named)
+    engine = PoolEngine(PoolSettings.over(trained_settings(path) if path else {}, **settings), threads)
     return engine, choose_policy(policy, named, load)

@@ -16,11 +16,12 @@ class Hardships:
     """`episodes`, with a slab of other footage passing over the target in a `share` of them.
 
     The slab slides in, stays with the target for up to `longest` frames, and slides off. Some come and go at
-    once, like a cut, and some are the scenery beside the target, which erases it.
+    once, like a cut, and some are the scenery beside the target, which erases it. It shows while it is within
+    `reach` times the distance at which it touches the target.
     """
 
-    def __init__(self, episodes: Episodes, share: float = 0.5, longest: int = 15) -> None:
-        self.episodes, self.share, self.longest = episodes, share, longest
+    def __init__(self, episodes: Episodes, share: float = 0.5, longest: int = 15, reach: float = 1) -> None:
+        self.episodes, self.share, self.longest, self.reach = episodes, share, longest, reach
 
     def __call__(self, random: np.random.Generator) -> Iterator[Moment]:
         moments = self.episodes(random)
@@ -39,7 +40,7 @@ class Hardships:
             travel = (min(time - arrival, 0) + max(time - arrival - stay, 0)) / slide
             if time == 0 and erasing:
                 scenery, corner = frame.pixels, (np.divide(box.centre, frame.pixels.shape[1::-1]) + 0.4) % 1
-            if abs(travel) >= 1:
+            if abs(travel) >= self.reach or time == 0:
                 yield Moment(frame, truth)
                 continue
             size = growth * box[2:]

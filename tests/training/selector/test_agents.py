@@ -53,7 +53,8 @@ def test_each_algorithm_learns_a_toy_problem(algorithm, head, steps):
 
 def test_the_warm_start_learns_the_best_choice_and_the_export_keeps_it(tmp_path):
     np.save(tmp_path / "states.npy", np.tile(STATES, (300, 1, 1, 1)).astype(np.float16))
-    np.save(tmp_path / "overlaps.npy", np.tile(0.6 + 0.05 * np.eye(3, dtype=np.float32), (300, 1)))
+    outcomes = np.stack([0.6 + 0.1 * np.eye(3), np.zeros((3, 3))], 1).astype(np.float32)
+    np.save(tmp_path / "outcomes.npy", np.tile(outcomes, (300, 1, 1)))
     agent = agent_for()
     warm_start.imitate(actor_of(agent), tmp_path, 0)
     assert scores(agent).argmax(1).tolist() == [0, 1, 2]
@@ -61,6 +62,19 @@ def test_the_warm_start_learns_the_best_choice_and_the_export_keeps_it(tmp_path)
     exported = Network(tmp_path / "actor.onnx")
     np.testing.assert_allclose([exported(state[None])[0][0] for state in STATES], scores(agent), atol=0.1)
     assert (tmp_path / "actor.onnx").stat().st_size < 1e6
+
+
+@pytest.mark.parametrize(
+    ("reached", "lost", "best"),
+    [
+        ([0.72, 0.7, 0.73], [0, 0, 0], 1),  # a small gain is not worth a lesson
+        ([0.8, 0.1, 0.1], [0, 0, 0], 0),
+        ([0, 0, 0], [0, 0, 1], 2),  # holding beats following something else
+        ([0, 0, 0.7], [0, 1, 0], 2),
+    ],
+)
+def test_what_the_warm_start_prefers(reached, lost, best):
+    assert warm_start.gains_of(np.array([[reached, lost]], np.float32)).argmax() == best
 
 
 def test_the_branches_share_one_dense_layer_and_no_convolution():

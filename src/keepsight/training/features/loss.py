@@ -14,11 +14,11 @@ SHARPNESS = 21.0  # turns response heights into logits
 RANKING_WEIGHT = 0.3
 
 
-def filter_loss(features: Tensor, shifts: Tensor, settings: FilterSettings, ranking: bool = False) -> Tensor:
+def filter_loss(features: Tensor, shifts: Tensor, settings: FilterSettings) -> Tensor:
     """For features (groups, crops, C, n, n) of targets at shifts (groups, crops, 2), in window sides.
 
-    DCFNet's squared error keeps the peak's height meaningful. With `ranking`, two cross-entropies ask
-    the peak to outrank every other place, and the same place at a wrong scale.
+    DCFNet's squared error keeps the peak's height meaningful. If the groups hold wrong scales, two
+    cross-entropies ask the peak to outrank every other place, and the same place at a wrong scale.
     """
     n = features.shape[-1]
     features = normalise(features.flatten(0, 1)).unflatten(0, features.shape[:2]).contiguous()
@@ -26,16 +26,17 @@ def filter_loss(features: Tensor, shifts: Tensor, settings: FilterSettings, rank
     labels = _labels(shifts, n, settings.label_sigma(n))
     # As in tracking, the window follows the target when learning, and stays in the middle when searching.
     places = shifts[:, :FRAMES].tolist()
-    following = np.array([[cosine_window(n, settings.sample_taper, *xy) for xy in group] for group in places])
-    middle = cosine_window(n, settings.search_taper, 0.0, 0.0)
+    taper = settings.sample_taper
+    following = np.array([[cosine_window(n, taper, x, y, 1.0, 1.0) for x, y in group] for group in places])
+    middle = settings.search_window(n)
     samples = features[:, :FRAMES] * torch.from_numpy(following).to(features.device)[:, :, None]
     # The frames form two pairs, and each pair's filter is tried on the other pair.
     pairs = samples.unflatten(1, (2, -1)), labels[:, :FRAMES].unflatten(1, (2, -1))
-    filters = fit_filter(*pairs, settings.regularisation)[:, [1, 1, 0, 0, 0, 0]]
+    filters = fit_filter(*pairs, settings.regularisation)[:, [1, 1, 0, 0, 0, 0][: features.shape[1]]]
     responses = respond(filters, features * torch.from_numpy(middle).to(features.device))
 
     error = (responses - labels)[:, :FRAMES].square().mean() / labels.square().mean()
-    if not ranking:
+    if features.shape[1] == FRAMES:
         return error
     logits = responses * SHARPNESS
     at_target = (logits * labels.square()).sum((2, 3)) / labels.square().sum((2, 3))

@@ -11,6 +11,8 @@ from keepsight.filters.features import LRN_WEIGHT
 CHANNELS = 32
 # Activations of about 1 suit the optimiser; this gain brings them to where DCFNet's normalisation starts.
 GAIN = 60.0
+DARK = 20.0  # the grey level under which differences are mostly noise
+GREY, CONTRAST = 100.0, 2.625  # these bring a picture to a mean near 0 and a spread near 1
 
 
 class FeatureNetwork(nn.Module):
@@ -32,7 +34,8 @@ class FeatureNetwork(nn.Module):
             self.first.bias *= 0.2
 
     def forward(self, crops: Tensor) -> Tensor:
-        hidden = self.first((crops - 115) / 32)
+        # On a logarithmic scale, an edge in the shade is as strong as one in the sun.
+        hidden = self.first(((crops + DARK) / (GREY + DARK)).log() * CONTRAST)
         if self.training:
             # The same function, but in bfloat16 on a CPU, torch's own gradients are tens of times slower.
             hidden = _Average.apply(functional.leaky_relu(hidden, 0.0), self.stride)

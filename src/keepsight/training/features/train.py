@@ -1,6 +1,6 @@
 """The training loop of `keepsight train features`."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,7 @@ from keepsight.training.devices import choose_device, mixed_precision
 from keepsight.training.export import export_onnx
 from keepsight.training.features.loss import filter_loss
 from keepsight.training.features.network import FeatureNetwork
-from keepsight.training.features.samples import FAR_GAPS, GAPS, draw_batch
+from keepsight.training.features.samples import draw_batch
 from keepsight.training.progress import progress_bar
 from keepsight.training.validation import clip_scores
 
@@ -25,15 +25,17 @@ GROUPS = 4  # in a batch
 LEARNING_RATE = 4e-3
 WARM_UP = 20
 CHECKPOINT_EVERY = 250
-# The filter that the features are trained through with `ranking`; without, it is `dcfnet`'s.
-RANKING_FILTER = FilterSettings(squareness=0.5, search_taper=1.75, sample_taper=2.5, regularisation=0.01)
+# The features are trained through DCFNet's filter, which learns its whole window. Trained through the
+# tracker's narrow sample, they depend more on contrast, and lose more targets.
+FILTER = FilterSettings(window_scale=3.0, squareness=0.0, search_taper=2.0, sample_scale=None)
+RANKING_FILTER = replace(FILTER, squareness=0.5, search_taper=1.75, sample_taper=2.5, regularisation=0.01)
 
 
 @dataclass(frozen=True)
 class Recipe:
     steps: int
     seed: int = 0
-    crop_size: int = 128
+    crop_size: int = 96  # in tracking
     stride: int = 2
     ranking: bool = False  # add the ranking losses, over frames that are further apart
 
@@ -84,19 +86,21 @@ def _fit(clips: list[Clip], checkpoint: Path, recipe: Recipe, device: torch.devi
         optimiser.load_state_dict(state["optimiser"])
         done = state["step"]
 
-    settings, gaps = (RANKING_FILTER, FAR_GAPS) if recipe.ranking else (FilterSettings(), GAPS)
+    settings = RANKING_FILTER if recipe.ranking else FILTER
+    # A smaller window in fewer pixels: the target looks as large as it will in tracking.
+    size = recipe.stride * round(
+        recipe.crop_size / recipe.stride * FILTER.window_scale / FilterSettings.window_scale
+    )
     losses = []
     with progress_bar("Training features", recipe.steps, done) as advance:
         for step in range(done + 1, recipe.steps + 1):
             # Seeded by the step, so that a resumed run equals an unbroken one.
             random = np.random.default_rng([recipe.seed, step])
-            batch = draw_batch(clips, GROUPS, settings, recipe.crop_size, random, gaps)
+            batch = draw_batch(clips, GROUPS, settings, size, random, recipe.ranking)
             crops, shifts = (torch.from_numpy(part).to(device) for part in batch)
             with mixed_precision(device):
                 features = network(crops.flatten(0, 1).contiguous(memory_format=torch.channels_last))
-            loss = filter_loss(
-                features.float().unflatten(0, crops.shape[:2]), shifts, settings, recipe.ranking
-            )
+            loss = filter_loss(features.float().unflatten(0, crops.shape[:2]), shifts, settings)
             optimiser.param_groups[0]["lr"] = LEARNING_RATE * min(
                 step / WARM_UP, 1 - (step - 1) / recipe.steps
             )

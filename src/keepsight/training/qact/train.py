@@ -21,6 +21,7 @@ from keepsight.frames import FloatArray
 from keepsight.tracking import Tracker
 from keepsight.training.checkpoints import load_checkpoint, save_checkpoint
 from keepsight.training.clips import Clip, Episodes, load_clips
+from keepsight.training.commands import command_line
 from keepsight.training.environment import TrackingEnv
 from keepsight.training.hardships import Hardships
 from keepsight.training.progress import progress_bar
@@ -116,8 +117,7 @@ def train_qact(
     policy.save(path)
     weights.write_manifest(
         path,
-        command="keepsight train qact DATASET -o DIR "
-        + " ".join(f"--{name.replace('_', '-')} {value}" for name, value in options.items()),
+        command=command_line("qact", options, engine.settings),
         seed=recipe.seed,
         data=data,
         validation=found,

@@ -10,9 +10,9 @@ from keepsight.settings import Settings, setting
 class Recipe(Settings):
     algorithm: Literal["ppo", "a2c", "dqn"] = "ppo"
     head: Literal["beta", "categorical"] = "beta"  # DQN has neither
-    steps: int = setting(4800, 1)  # frames tracked during reinforcement learning
+    steps: int = setting(19_200, 1)  # frames tracked during reinforcement learning
     seed: int = setting(0, 0, 2**31)
-    warm_start: int = setting(30_000, 0)  # frames whose every choice is scored first; 0 as in the paper
+    warm_start: int = setting(40_000, 0)  # frames whose every choice is scored first; 0 as in the paper
     episode_length: int = setting(150, 2, 10_000)
     learning_rate: float = setting(2e-5, 0, 1)
     discount: float = setting(0.9, 0, 1)  # γ

@@ -16,12 +16,15 @@ from keepsight import weights
 from keepsight.evaluation import plots
 from keepsight.formats.whole import write_whole
 from keepsight.policies import NetworkPolicy
-from keepsight.selection.engine import PoolEngine, PoolSettings
+from keepsight.selection.engine import PoolEngine
+from keepsight.selection.settings import PoolSettings
 from keepsight.tracking import Tracker
 from keepsight.training.checkpoints import load_checkpoint, save_checkpoint
 from keepsight.training.clips import Clip, Episodes, load_clips
+from keepsight.training.commands import command_line
 from keepsight.training.devices import choose_device
 from keepsight.training.environment import TrackingEnv
+from keepsight.training.hardships import Hardships
 from keepsight.training.progress import progress_bar
 from keepsight.training.selector import warm_start
 from keepsight.training.selector.agents import actor_of, make_agent
@@ -34,6 +37,7 @@ from keepsight.training.validation import clip_scores
 
 # Skipping frames lets short clips show more change.
 STRIDES = (1, 1, 2)
+OCCLUDERS: dict[str, Any] = {"share": 0.5, "longest": 10, "reach": 3}
 
 
 def train_selector(
@@ -72,8 +76,9 @@ class _Run:
         # Grades and scored choices depend on neither the seed nor the algorithm, so runs share them.
         key = hashlib.sha256(json.dumps(task).encode()).hexdigest()[:24]
         self.cache = clips[0].cache.parent / f"selector-{key}"
-        self.episodes = Episodes(self._usable(clips), recipe.episode_length, STRIDES)
-        self.data = f"{dataset.resolve().name}: {len(self.episodes.clips)} of {len(clips)} targets"
+        usable = self._usable(clips)
+        self.episodes = Hardships(Episodes(usable, recipe.episode_length, STRIDES), **OCCLUDERS)
+        self.data = f"{dataset.resolve().name}: {len(usable)} of {len(clips)} targets"
         self.agent = make_agent(
             lambda: TrackingEnv(PoolEngine(settings), self.episodes, OverlapReward()), recipe, device
         )
@@ -118,7 +123,7 @@ class _Run:
 
     def _warm_start(self) -> None:
         folder = self.cache / f"choices-{self.recipe.warm_start}-{self.recipe.episode_length}"
-        if not (folder / "overlaps.npy").exists():
+        if not (folder / "outcomes.npy").exists():
             warm_start.record_choices(self.engine, self.episodes, self.recipe.warm_start, folder)
         warm_start.imitate(actor_of(self.agent), folder, self.recipe.seed)
         if isinstance(self.agent, DQN):
@@ -164,13 +169,10 @@ class _Run:
         self.agent.set_random_seed(self.recipe.seed + self.agent.num_timesteps)
 
     def _describe(self, path: Path, steps: int, scores: dict[str, float]) -> None:
-        options = " ".join(
-            f"--{name.replace('_', '-')} {value}" for name, value in self.recipe.as_dict().items()
-        )
         settings = self.engine.settings
         weights.write_manifest(
             path,
-            command=f"keepsight train selector DATASET -o DIR --filters {settings.filters} {options}",
+            command=command_line("selector", self.recipe.as_dict(), settings),
             seed=self.recipe.seed,
             data=self.data,
             validation={"steps": steps, **scores},

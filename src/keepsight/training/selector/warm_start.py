@@ -12,54 +12,73 @@ from numpy.lib.format import open_memmap
 from torch import nn
 from torch.nn import functional
 
+from keepsight.box import overlaps
+from keepsight.frames import FloatArray
 from keepsight.selection.engine import PoolEngine
-from keepsight.selection.rules import action_overlaps
 from keepsight.training.environment import EpisodeSource
 from keepsight.training.progress import progress_bar
 
 BATCH = 128
-EPOCHS = 4
+EPOCHS = 6
 LEARNING_RATE = 1e-3
 # Overlap gained per unit of score. It sets how often the sampled policy strays from its best guess.
 TEMPERATURE = 0.02
-MAX_GAIN = 0.15  # rare jumps to or from the target would drown all else
-PATIENCE = 8  # frames on which no filter finds the target, before an episode is given up
+MAX_GAIN = 0.4  # rare jumps to or from the target would drown all else
+PATIENCE = 20  # frames on which no filter finds the target, before an episode is given up
+FOUND = 0.3  # the overlap from which a box is on the target
+# Two effects come too late for one frame's overlap to show them, so they are priced, in overlap:
+LESSON = 0.025  # a dynamic filter learns only when it is chosen; at twice this, nothing else is chosen
+RESTRAINT = 0.1  # no filter is on the target, and the choice says so
 
 
 def record_choices(engine: PoolEngine, episodes: EpisodeSource, frames: int, folder: Path) -> None:
-    """Track with random choices, and store each state with the overlap that every choice would reach."""
+    """Track with random choices. Store each state, and every choice's overlap and whether it is lost."""
     folder.mkdir(parents=True, exist_ok=True)
     states = open_memmap(folder / "states.npy", "w+", np.float16, (frames, *engine.state_shape))
-    reached: list[np.ndarray] = []
+    outcomes: list[np.ndarray] = []
     random = np.random.default_rng(0)
     with progress_bar("Scoring every choice", frames) as advance:
-        while len(reached) < frames:
+        while len(outcomes) < frames:
             moments = iter(episodes(random))
             frame, box = next(moments)
             assert box is not None
             engine.start(frame, box)
             # Each episode has its own habits, so that the filters grow apart in every way.
-            habits, misses = random.dirichlet([*[0.5] * engine.accumulated, 1.0]), 0
+            habits = random.dirichlet([0.2, *[2.0] * (engine.accumulated - 1), 0.5])
+            # Careful episodes last long enough for the filters to age, and careless ones show mistakes.
+            careful, misses = random.random() < 0.5, 0
             for frame, truth in moments:
                 seen = engine.observe(frame)
-                if truth is not None:
-                    states[len(reached)] = seen.state
-                    reached.append(action_overlaps(engine, seen, truth))
-                    misses = 0 if reached[-1].max() > 0.1 else misses + 1
-                    advance(1)
-                if misses == PATIENCE or len(reached) == frames:
+                offers = [engine.propose(seen, action) for action in range(engine.action_count)]
+                reached = overlaps([one.box for one in offers], truth or [np.nan] * 4)
+                states[len(outcomes)] = seen.state
+                outcomes.append(np.array([reached, [one.lost for one in offers]]))
+                advance(1)
+                misses = 0 if reached.max() > 0.1 else misses + (truth is not None)
+                if misses == PATIENCE or len(outcomes) == frames:
                     break
-                engine.apply(seen, int(random.choice(engine.action_count, p=habits)))
+                action = int(random.choice(engine.action_count, p=habits))
+                if careful and reached[action] < reached.max() - 0.1:
+                    action = int(reached.argmax())
+                engine.apply(seen, action)
     states.flush()
     # Written last: its presence says that the folder is whole.
-    np.save(folder / "overlaps.partial.npy", np.array(reached, np.float32))
-    (folder / "overlaps.partial.npy").replace(folder / "overlaps.npy")
+    np.save(folder / "outcomes.partial.npy", np.array(outcomes, np.float32))
+    (folder / "outcomes.partial.npy").replace(folder / "outcomes.npy")
+
+
+def gains_of(outcomes: FloatArray) -> FloatArray:
+    """Each choice's (frames, k) gain over the last, which is the accumulated filter."""
+    reached, lost = outcomes[:, 0], outcomes[:, 1]
+    worth = reached + RESTRAINT * lost * (reached.max(1, keepdims=True) < FOUND)
+    worth[:, 1:-1] += LESSON
+    return np.clip(worth - worth[:, -1:], -MAX_GAIN, MAX_GAIN)
 
 
 def imitate(actor: nn.Module, folder: Path, seed: int) -> None:
-    """Fit the actor's scores to each choice's gain over the last, which is the accumulated filter."""
-    states, reached = np.load(folder / "states.npy", mmap_mode="r"), np.load(folder / "overlaps.npy")
-    gains = torch.from_numpy(np.clip(reached - reached[:, -1:], -MAX_GAIN, MAX_GAIN) / TEMPERATURE)
+    """Fit the actor's scores to each choice's gain."""
+    states = np.load(folder / "states.npy", mmap_mode="r")
+    gains = torch.from_numpy(gains_of(np.load(folder / "outcomes.npy")) / TEMPERATURE)
     device = next(actor.parameters()).device
     steps = max(EPOCHS * len(states) // BATCH, 10)
     optimiser = torch.optim.AdamW(actor.parameters(), LEARNING_RATE, weight_decay=0.1, fused=True)
