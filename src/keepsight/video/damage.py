@@ -43,7 +43,7 @@ class PacketWatch:
             # Packets may share a block, and so a position. A transparency plane lies beside its packet.
             self._position = max(self._position or 0, packet.pos) + packet.size
             self._position += packet.get_sidedata("matroska_block_additional").data_size
-        if packet.stream.index != self._stream.index:
+        if packet.stream is None or packet.stream.index != self._stream.index:
             return
         if "mpegts" in self._kinds and packet.dts is not None:
             stamp, end = packet.dts, packet.dts + (packet.duration or 0)

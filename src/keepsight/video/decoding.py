@@ -84,7 +84,7 @@ def decode(
     try:
         for packet in container.demux():
             watch.check(packet)
-            if packet.stream.index == stream.index and packet.size:
+            if packet.size and packet.stream_index == stream.index:
                 if skipping and (packet.pts is None or packet.pts >= (wanted or 0)):
                     stream.codec_context.skip_frame, skipping = "DEFAULT", False
                 try:

@@ -28,7 +28,7 @@ def _turns(frame: av.VideoFrame) -> list[tuple[str, str]]:
     matrix = frame.side_data.get("DISPLAYMATRIX")
     if matrix is None:
         return []
-    corner = np.frombuffer(matrix, np.int32)[[0, 1, 3, 4]].astype(float)
+    corner = np.frombuffer(bytes(matrix), np.int32)[[0, 1, 3, 4]].astype(float)
     a, b, c, d = np.rint(corner / max(np.abs(corner).max(), 1)).astype(int).tolist()
     return _TURNS.get((a, b, c, d), [])
 

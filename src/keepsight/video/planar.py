@@ -60,13 +60,14 @@ class PlanarFrame(Frame):
 
     def prepare(self, left: float, top: float, right: float, bottom: float) -> None:
         (x0, x1), (y0, y1) = _span(left, right, self.width), _span(top, bottom, self.height)
+        y, u, v = self.planes
         with self._lock:
             a0, b0, a1, b1 = self._done or (x0, y0, x1, y0)
             x0, y0, x1, y1 = self._done = min(x0, a0), min(y0, b0), max(x1, a1), max(y1, b1)
             # The converted window grows to hold the new one, by a strip above, below, left and right.
             for strip in ((x0, y0, x1, b0), (x0, b1, x1, y1), (x0, b0, a0, b1), (a1, b0, x1, b1)):
                 if strip[0] < strip[2] and strip[1] < strip[3]:
-                    yuv.convert(*self.planes, self._canvases.matrix, self.pixels, *strip)
+                    yuv.convert(y, u, v, self._canvases.matrix, self.pixels, *strip)
 
     def whole(self) -> Frame:
         self.prepare(0, 0, self.width, self.height)

@@ -125,7 +125,7 @@ def _convolutional(graph: onnx.GraphProto) -> list[str]:
     # The evidence has channels that are the same in every cell, so their rounding would not average out.
     evidence = [node.output[0] for node in graph.node if node.op_type == "Pad"][-1]
     exact = {layers[-1].name, *(layer.name for layer in layers if layer.input[0] == evidence)}
-    chosen, rounded = [graph.node[0].name], set()
+    chosen, rounded = [graph.node[0].name], set[str]()
     for node in graph.node:
         joins = node.op_type in ("Relu", "Add") and not rounded.isdisjoint(node.input)
         if joins or (node.op_type == "Conv" and node.name not in exact):
