@@ -133,7 +133,10 @@ def test_the_box_follows_size_and_shape(play):
         image.paste(TARGET.resize(size), HOME)
         return np.asarray(image)
 
-    assert overlap(play(map(stretched, range(51)))[-1].box, Box(*HOME, SIDE + 50, SIDE - 10)) > 0.75
+    # Over the whole run, since one frame's overlap depends on how lately the matcher was consulted.
+    boxes = [one.box for one in play(map(stretched, range(51)))]
+    assert np.mean([overlap(box, Box(*HOME, SIDE + i, SIDE - i // 5)) for i, box in enumerate(boxes)]) > 0.75
+    assert boxes[-1].w > 1.6 * boxes[-1].h
 
 
 def test_the_state_does_not_grow(play):
