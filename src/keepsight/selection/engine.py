@@ -77,5 +77,7 @@ def build(policy: PolicyChoice, threads: int | None, **settings: Any) -> tuple[P
         "apce": ApcePolicy,
     }
     path = policy_path(policy, named)
-    engine: PoolEngine = PoolEngine(PoolSettings.over(trained_settings(path) if path else {}, **settings), threads)
+    engine: PoolEngine = PoolEngine(
+        PoolSettings.over(trained_settings(path) if path else {}, **settings), threads
+    )
     return engine, choose_policy(policy, named, load)

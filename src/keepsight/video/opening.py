@@ -21,7 +21,7 @@ _MOST_THREADS = 4
 def open_source(path: SourceName | Source, fps: float = 30, *, threads: int = 1) -> Source:
     """Open a video file, a folder of images, a camera (by its index) or a stream (by its URL).
 
-    `fps` gives times to a folder's images. `threads` is how many the video decoder may use.
+    `fps` gives times to a folder's images. `threads` is how many cores the video decoder may use.
     """
     if isinstance(path, Source):
         return path
@@ -39,5 +39,6 @@ def open_source(path: SourceName | Source, fps: float = 30, *, threads: int = 1)
     if name and Path(name).is_dir():
         return ImageFolder(Path(name), fps)
     if Path(name).is_file():
-        return VideoFile(Path(name), min(threads, _MOST_THREADS))
+        # A spare thread, as FFmpeg itself takes, works while another waits for the frame before.
+        return VideoFile(Path(name), min(threads + 1, _MOST_THREADS) if threads > 1 else 1)
     raise KeepsightError(f"There is no video file or folder of images at {name!r}.")

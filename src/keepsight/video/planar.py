@@ -1,6 +1,6 @@
 """A decoder's frame, converted to BGR only where a tracker looks.
 
-Converting all of a 1080p frame costs half as much as tracking in it, and a 4K one four times that.
+Converting all of a 4K frame costs more than tracking in it.
 """
 
 import threading
