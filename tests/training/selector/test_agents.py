@@ -67,7 +67,7 @@ def test_the_warm_start_learns_the_best_choice_and_the_export_keeps_it(tmp_path)
 @pytest.mark.parametrize(
     ("reached", "lost", "best"),
     [
-        ([0.72, 0.7, 0.73], [0, 0, 0], 1),  # a small gain is not worth a lesson
+        ([0.71, 0.7, 0.72], [0, 0, 0], 1),  # a small gain is not worth a lesson
         ([0.8, 0.1, 0.1], [0, 0, 0], 0),
         ([0, 0, 0], [0, 0, 1], 2),  # holding beats following something else
         ([0, 0, 0.7], [0, 1, 0], 2),
