@@ -12,9 +12,9 @@ from numpy.lib.format import open_memmap
 from torch import nn
 from torch.nn import functional
 
-from keepsight.box import overlaps
 from keepsight.frames import FloatArray
 from keepsight.selection.engine import PoolEngine
+from keepsight.selection.rules import action_overlaps
 from keepsight.training.environment import EpisodeSource
 from keepsight.training.progress import progress_bar
 
@@ -49,10 +49,10 @@ def record_choices(engine: PoolEngine, episodes: EpisodeSource, frames: int, fol
             careful, misses = random.random() < 0.5, 0
             for frame, truth in moments:
                 seen = engine.observe(frame)
-                offers = [engine.propose(seen, action) for action in range(engine.action_count)]
-                reached = overlaps([one.box for one in offers], truth or [np.nan] * 4)
+                reached = action_overlaps(engine, seen, truth or [np.nan] * 4)
+                lost = [engine.propose(seen, action).lost for action in range(engine.action_count)]
                 states[len(outcomes)] = seen.state
-                outcomes.append(np.array([reached, [one.lost for one in offers]]))
+                outcomes.append(np.array([reached, lost]))
                 advance(1)
                 misses = 0 if reached.max() > 0.1 else misses + (truth is not None)
                 if misses == PATIENCE or len(outcomes) == frames:
