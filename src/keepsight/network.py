@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import onnxruntime
+from numpy.typing import NDArray
 
 from keepsight.errors import KeepsightError
 from keepsight.frames import FloatArray
@@ -28,7 +29,7 @@ class Network:
         self._inputs = [node.name for node in inputs]
         self._outputs = [node.name for node in self._session.get_outputs()]
 
-    def __call__(self, *inputs: FloatArray) -> list[FloatArray]:
+    def __call__(self, *inputs: NDArray[Any]) -> list[FloatArray]:
         return self._session.run(self._outputs, dict(zip(self._inputs, inputs, strict=True)))
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -22,5 +22,7 @@ def test_the_integer_matcher_gives_nearly_the_float_ones_boxes():
 
 
 def test_a_folder_without_an_integer_matcher_tracks_in_floats(tmp_path):
-    folder = shutil.copytree(SHIPPED, tmp_path / "weights", ignore=shutil.ignore_patterns("*int8*"))
+    folder = shutil.copytree(
+        SHIPPED, tmp_path / "weights", ignore=shutil.ignore_patterns("*-int8.*", "*-narrow.*")
+    )
     np.testing.assert_array_equal(boxes(weights=folder), boxes(integers=False))

@@ -19,6 +19,8 @@ from keepsight.tracking import Engine, Estimate
 
 LOST_BELOW = 0.1  # the confidence that divides lost from tracked
 SURE_QUALITY, SURE_DIP = 0.68, 1.5  # to learn from a match: its least quality, and most log-odds below usual
+# To make do with a narrow look: the most log-odds below usual, and the least overlap with the quick box.
+PLAIN_DIP, PLAIN_OVERLAP = 3.5, 0.3
 
 
 Judge = Callable[[FloatArray], float]  # from signals to the chance that the box's IoU exceeds 0.5
@@ -98,7 +100,6 @@ class AdaptiveEngine(Engine[Seen]):
         self._motion.move(box, frame)
         self._known = self._motion.box
         self._history.note_success(glance, consulted and not self._probation)
-        self._quick.learn(frame, glance, self._known)
 
     def _consult(self, frame: Frame, glance: Glance, action: int) -> None:
         history = self._history
@@ -114,6 +115,8 @@ class AdaptiveEngine(Engine[Seen]):
         sure = match.quality >= SURE_QUALITY and match.odds > history.usual_odds - SURE_DIP
         self._probation = 0 if match.odds > history.usual_odds - 0.75 else max(self._probation - 1, 0)
         self._accept(frame, glance, fusion.fuse(glance, match, history.usual_odds, frames), consulted=True)
+        # Only from boxes that the matcher has checked: its own would teach the quick filter its drift.
+        self._quick.learn(frame, glance, self._known)
         if self._probation:
             # Found again, but not convincingly: keep searching for a while, in case the real one turns up.
             windows = self.settings.search_windows
@@ -134,13 +137,15 @@ class AdaptiveEngine(Engine[Seen]):
 
     def _match(self, frame: Frame, glance: Glance, trust: float, first_only: bool) -> Match:
         """Ask the matcher. The prior is where the target was heading and, by `trust`, the quick box."""
-        (x, y, w, h), seen = glance.around, glance.box
-        look = self.matcher.look(
-            frame, Box(x + trust * (seen.x - x), y + trust * (seen.y - y), w, h), first_only
-        )
-        spread = 0.35 + self._motion.pace + 0.1 * self._history.doubts
+        (x, y, w, h), seen, history = glance.around, glance.box, self._history
+        window = self.matcher.window(Box(x + trust * (seen.x - x), y + trust * (seen.y - y), w, h))
+        spread = 0.35 + self._motion.pace + 0.1 * history.doubts
         bumps = expect(glance.around, spread, 3.0), expect(seen, 0.2, 3.0 * trust)
-        match = best_match(look, bumps, floor=0.02, heed=0.4)
+        # The window's middle costs under half as much, and answers alike for a target that is plainly there.
+        for part in [window] if history.doubts else dict.fromkeys([self.matcher.narrowed(window), window]):
+            match = best_match(self.matcher.look(frame, part, first_only), bumps, floor=0.02, heed=0.4)
+            if match.odds > history.usual_odds - PLAIN_DIP and overlap(match.box, seen) > PLAIN_OVERLAP:
+                break
         if match.chance > 0.1 and self._recovery.refuses(frame, match, glance.around):
             return _disowned(match)
         return match

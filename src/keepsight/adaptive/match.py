@@ -8,7 +8,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from keepsight.adaptive.window import CELL_CENTRES, CELLS, SIZE, Window
+from keepsight.adaptive.window import CELL_CENTRES, STRIDE, Window
 from keepsight.box import Box
 from keepsight.frames import FloatArray
 
@@ -20,7 +20,7 @@ class Look(NamedTuple):
     first_only: bool  # whether it used the first view alone
     image: FloatArray
     colours: FloatArray  # see `colour.likelihood`
-    cells: FloatArray  # (7, CELLS, CELLS): log-odds, a box's centre and size, and two more logits
+    cells: FloatArray  # (7, n, n): log-odds, a box's centre and size, and two more logits
     embedded: list[FloatArray]
 
 
@@ -59,22 +59,24 @@ def best_match(
     Log-odds above even count `heed` times: when it is small, the place decides between two that look right.
     """
     window = look.window
-    prior = _prior(np.array(bumps, np.float64).reshape(-1, 4), floor, *window.centre, *window.extent)
+    prior = _prior(
+        np.array(bumps, np.float64).reshape(-1, 4), floor, window.size, *window.centre, *window.extent
+    )
     cx, cy, w, h, chance, odds, quality = _best(look.cells, prior, heed)
     return Match(look, window.to_frame(cx, cy, w, h), chance, odds, quality)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _prior(
-    bumps: NDArray[np.float64], floor: float, cx: float, cy: float, width: float, height: float
+    bumps: NDArray[np.float64], floor: float, size: int, cx: float, cy: float, width: float, height: float
 ) -> NDArray[np.float64]:
-    prior = np.full((CELLS, CELLS), floor)
+    prior = np.full((size // STRIDE, size // STRIDE), floor)
     for k in range(len(bumps)):
         x, y, spread, weight = bumps[k, 0], bumps[k, 1], bumps[k, 2], bumps[k, 3]
-        for i in range(CELLS):
-            dy = (cy + (CELL_CENTRES[i] / SIZE - 0.5) * height - y) / spread
-            for j in range(CELLS):
-                dx = (cx + (CELL_CENTRES[j] / SIZE - 0.5) * width - x) / spread
+        for i in range(len(prior)):
+            dy = (cy + (CELL_CENTRES[i] / size - 0.5) * height - y) / spread
+            for j in range(len(prior)):
+                dx = (cx + (CELL_CENTRES[j] / size - 0.5) * width - x) / spread
                 # Heavy tails: cameras jerk.
                 prior[i, j] += weight / (1 + (dx * dx + dy * dy) / 4) ** 3
     return prior
@@ -83,14 +85,14 @@ def _prior(
 @njit(cache=True, nogil=True, fastmath=True)
 def _best(cells: FloatArray, prior: NDArray[np.float64], heed: float) -> tuple[float, ...]:
     top, row, column = -1.0, 0, 0
-    for i in range(CELLS):
-        for j in range(CELLS):
+    for i in range(len(prior)):
+        for j in range(len(prior)):
             weight = math.exp(min(cells[0, i, j], heed * cells[0, i, j])) * prior[i, j]
             if weight > top:
                 top, row, column = weight, i, j
     total = placed = x = y = w = h = quality = 0.0
-    for i in range(max(row - 2, 0), min(row + 3, CELLS)):
-        for j in range(max(column - 2, 0), min(column + 3, CELLS)):
+    for i in range(max(row - 2, 0), min(row + 3, len(prior))):
+        for j in range(max(column - 2, 0), min(column + 3, len(prior))):
             odds = math.exp(min(max(cells[0, i, j], -30.0), 30.0))
             total, placed = total + odds, placed + odds * prior[i, j]
             x, y = x + odds * cells[1, i, j], y + odds * cells[2, i, j]

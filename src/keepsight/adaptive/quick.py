@@ -12,7 +12,7 @@ from keepsight.frames import FloatArray, Frame
 
 FEATURES = "quick.onnx"
 FILTER = FilterSettings(
-    crop_size=60,
+    crop_size=48,
     learning_rate=0.03,
     window_scale=3.0,
     squareness=0.5,

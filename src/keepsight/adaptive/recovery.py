@@ -102,7 +102,8 @@ class Recovery:
 
         The other memories cannot tell: they have learnt whatever was being followed.
         """
-        look = self._matcher.look(frame, Window.around(box, WIDE), first_only=True)
+        window = Window.around(box, WIDE)
+        look = self._matcher.look(frame, self._matcher.narrowed(window), first_only=True)
         own = best_match(look, [expect(box, 0.15)], heed=0.0)
         odds = own.odds if overlap(own.box, box) > 0.4 else min(own.odds, 0.0)
         self._suspicion = 0 if odds > VOUCHED else self._suspicion + 1
@@ -114,6 +115,8 @@ class Recovery:
             return None
         self._search = self._search or Search(frame, Box.from_centre(*box.centre, *self._vouched[2:]))
         elsewhere = self._search.windows(frame, self._matcher.histograms(first_only=True), 1)
+        if look.window != window:
+            look = self._matcher.look(frame, window, first_only=True)
         candidates = best_match(look, [], 1.0), self._best_of(frame, elsewhere, first_only=True)
         match = max(candidates, key=lambda one: one.odds)
         least, lead = BROKEN_BAR if self._shaken else UNBROKEN_BAR
@@ -140,4 +143,5 @@ class Recovery:
     def _second_look(self, frame: Frame, match: Match) -> Match:
         """Centred and at the right size, it is the more reliable one."""
         box = bounded(match.box, frame)
-        return best_match(self._matcher.look(frame, box, match.look.first_only), [expect(box, 0.3)])
+        window = self._matcher.narrowed(self._matcher.window(box))
+        return best_match(self._matcher.look(frame, window, match.look.first_only), [expect(box, 0.3)])

@@ -42,7 +42,8 @@ class Rivals:
                 self._known[i] = match.box, odds
                 return True
         place = self._shrunk(match.box)
-        rival = best_match(matcher.look(self._snapshot, place, match.look.first_only), [expect(place, 1.0)])
+        look = matcher.look(self._snapshot, matcher.window(place), match.look.first_only)
+        rival = best_match(look, [expect(place, 1.0)])
         if rival.chance < 0.5 or match.odds >= rival.odds + MARGIN:
             return False
         self._known.append((match.box, max(rival.odds, match.odds)))

@@ -1,7 +1,7 @@
 """The matcher: finds a remembered target in a crop, and gives its box.
 
 The head sees mostly what the memories say about each cell, and little of the picture itself. That is why
-a hundred short videos are enough to train it.
+a hundred short videos are enough to train it. It is trained on crops of SIZE, and takes smaller ones too.
 """
 
 import math
@@ -50,16 +50,17 @@ class Fourier(nn.Module):
         self.register_buffer("back_x", (along_x * twice).T.contiguous(), persistent=False)
 
     def forward(self, maps: Tensor) -> Tensor:
-        """(B, C, CELLS, CELLS) to (B, C, 2, F), with y frequencies varying fastest along F."""
-        batch, channels = maps.shape[:2]
-        rows = (maps @ self.along_x).reshape(batch, channels, 2 * CELLS, -1).transpose(2, 3)
-        spectra = (rows @ self.along_y.T).reshape(batch, channels, -1, 2, CELLS)
+        """(B, C, n, n), padded to CELLS, to (B, C, 2, F), with y frequencies varying fastest along F."""
+        batch, channels, cells, _ = maps.shape
+        rows = (maps @ self.along_x[:cells]).reshape(batch, channels, 2 * cells, -1).transpose(2, 3)
+        spectra = (rows @ self.along_y.T[: 2 * cells]).reshape(batch, channels, -1, 2, CELLS)
         return spectra.transpose(2, 3).flatten(3)
 
-    def inverse(self, spectra: Tensor) -> Tensor:
+    def inverse(self, spectra: Tensor, cells: int = CELLS) -> Tensor:
         batch, channels = spectra.shape[:2]
-        rows = spectra.reshape(batch, channels, 2, -1, CELLS).transpose(2, 3).flatten(3) @ self.along_y
-        return rows.transpose(2, 3).reshape(batch, channels, CELLS, -1) @ self.back_x
+        columns = spectra.reshape(batch, channels, 2, -1, CELLS).transpose(2, 3).flatten(3)
+        rows = (columns @ self.along_y[:, : 2 * cells]).transpose(2, 3)
+        return rows.reshape(batch, channels, cells, -1) @ self.back_x[:, :cells]
 
 
 def _turned(spectra: Tensor) -> Tensor:
@@ -101,6 +102,7 @@ class Head(nn.Module):
 
 class MatcherNet(nn.Module):
     centres: Tensor
+    conjugating: Tensor
 
     def __init__(self) -> None:
         super().__init__()
@@ -115,9 +117,10 @@ class MatcherNet(nn.Module):
         self.log_sharpness = nn.Parameter(torch.tensor(math.log(12.0)))
         self.log_ridge = nn.Parameter(torch.tensor(math.log(1.0)))
         self.register_buffer("centres", torch.tensor(CELL_CENTRES), persistent=False)
+        self.register_buffer("conjugating", torch.tensor([[1.0, 0, 0, 1], [0, -1, 1, 0]]), persistent=False)
 
     def embed(self, crops: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """(B, 3, SIZE, SIZE) to unit-length keys, the filter's channels and the head's, on the cell grid."""
+        """(B, 3, size, size) to unit-length keys, the filter's channels and the head's, on the cell grid."""
         fine, coarse = self.backbone(crops)
         merged = self.smooth((self.from_fine(fine) + _enlarged(self.from_coarse(coarse))).relu())
         keys = self.to_keys(merged)
@@ -126,9 +129,10 @@ class MatcherNet(nn.Module):
 
     def remember(self, keys: Tensor, filtered: Tensor, boxes: Tensor) -> Memory:
         """Label an embedded crop with its target's (B, 4) centre and size, in crop pixels."""
+        cells = keys.shape[-1]
         with torch.autocast(keys.device.type, enabled=False):
             centres, sizes = boxes[:, :2, None], boxes[:, 2:, None]
-            offsets = self.centres - centres  # (B, 2, CELLS): x, then y
+            offsets = self.centres[:cells] - centres  # (B, 2, cells): x, then y
             taper = torch.exp(-0.5 * (offsets / (0.5 * sizes + 0.4 * UNIT)) ** 2)
             peak = torch.exp(-0.5 * (offsets / (0.75 * STRIDE)) ** 2)
             spectra = self.fourier(torch.cat([_outer(peak), filtered.float() * _outer(taper)], 1))
@@ -137,11 +141,11 @@ class MatcherNet(nn.Module):
             numerator = label[:, :, :1] * view + label[:, :, 1:] * _turned(view)
             denominator = (view * view).sum((1, 2), keepdim=True)
 
-            start = ((centres - self.centres[0]) / STRIDE - (KEPT - 1) / 2).round().clamp(0, CELLS - KEPT)
+            start = ((centres - self.centres[0]) / STRIDE - (KEPT - 1) / 2).round().clamp(0, cells - KEPT)
             kept = start + torch.arange(KEPT, device=keys.device)
             labels = _labels((kept * STRIDE + self.centres[0] - centres) / (sizes / 2), sizes)
-            cells = (kept[:, 1, :, None] * CELLS + kept[:, 0, None, :]).flatten(1).long()
-        kept_keys = keys.flatten(2).transpose(1, 2).gather(1, cells[:, :, None].expand(-1, -1, KEYS))
+            places = (kept[:, 1, :, None] * cells + kept[:, 0, None, :]).flatten(1).long()
+        kept_keys = keys.flatten(2).transpose(1, 2).gather(1, places[:, :, None].expand(-1, -1, KEYS))
         return Memory(kept_keys.transpose(1, 2) * self.log_sharpness.exp(), labels, numerator, denominator)
 
     def find(
@@ -152,27 +156,27 @@ class MatcherNet(nn.Module):
         colours: Tensor,
         prior: Tensor,
     ) -> tuple[Tensor, Tensor]:
-        """Read the memories. Gives `decode`'s (B, 7, CELLS, CELLS) input, and the filter's response.
+        """Read the memories. Gives `decode`'s (B, 7, n, n) input, and the filter's response.
 
         `views` are the keys and labels of the first view and a recent one, stacked along axis 1. `spectra`
-        are an averaged numerator and denominator, `colours` is (B, 1, 2 CELLS, 2 CELLS), and `prior` the
+        are an averaged numerator and denominator, `colours` is (B, 1, 2 n, 2 n), and `prior` the
         (B, 2) size that the target last had.
         """
         keys, filtered, looks = embedded
-        batch = len(keys)
+        batch, cells = len(keys), keys.shape[-1]
         likeness = keys.flatten(2).transpose(1, 2)[:, None] @ views[0]
-        best = likeness.detach().amax(3, keepdim=True) / self.log_sharpness.exp().detach()
-        read = likeness.softmax(3) @ views[1]
-        read = torch.cat([read, 4 * best - 2], 3).transpose(2, 3).reshape(batch, -1, CELLS, CELLS)
+        best = likeness.detach().amax(3)[:, :, None] * (4 / self.log_sharpness.exp().detach()) - 2
+        read = (likeness.softmax(3) @ views[1]).transpose(2, 3)
+        read = torch.cat([read, best], 2).reshape(batch, -1, cells, cells)
 
         with torch.autocast(keys.device.type, enabled=False):
             search = self.fourier(filtered.float())
-            real = (search * spectra[0]).sum((1, 2), keepdim=True)
-            imaginary = (_turned(search) * spectra[0]).sum((1, 2), keepdim=True)
-            product = torch.cat([real, imaginary], 2) / (spectra[1] + self.log_ridge.exp())
-            response = self.fourier.inverse(product)
+            # The four products of real and imaginary parts, each summed over the channels.
+            pairs = (search[:, :, :, None] * spectra[0][:, :, None]).flatten(2).sum(1).view(batch, 1, 4, -1)
+            product = self.conjugating @ pairs / (spectra[1] + self.log_ridge.exp())
+            response = self.fourier.inverse(product, cells)
 
-        sizes = (prior / UNIT).log()[:, :, None, None].expand(-1, -1, CELLS, CELLS)
+        sizes = (prior / UNIT).log()[:, :, None, None].expand(-1, -1, cells, cells)
         parts = [read, 4 * response, functional.pixel_unshuffle(colours, 2), 2 * sizes]
         evidence = torch.cat([part.to(looks.dtype) for part in parts], 1)
         # Whole blocks of 16 channels take the fast convolution kernels.
@@ -185,7 +189,8 @@ class MatcherNet(nn.Module):
         """For each cell: log-odds against "absent", a box's centre and size, and two more logits: of that
         box's overlap with the truth, and of the cell being inside the target."""
         raw = raw.float()
-        grid = torch.stack(torch.meshgrid(self.centres, self.centres, indexing="xy"))
+        centres = self.centres[: raw.shape[-1]]
+        grid = torch.stack(torch.meshgrid(centres, centres, indexing="xy"))
         sizes = prior[:, :, None, None] * (0.5 * raw[:, 3:5]).clamp(-2, 2).exp()
         return torch.cat([raw[:, :1], grid + STRIDE * raw[:, 1:3], sizes, raw[:, 5:]], 1)
 

@@ -1,47 +1,52 @@
-"""The matcher again with 8-bit convolutions, in which it takes about 0.6 of the time."""
+"""A finder's graph again in 8-bit integers, in which it takes under half the time."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 from onnxruntime import quantization
 
-from keepsight.adaptive.matcher import FINDER, INTEGER_FINDER, Matcher
-from keepsight.adaptive.settings import AdaptiveSettings
-from keepsight.adaptive.window import FILL, Window
-from keepsight.box import Box
+from keepsight.adaptive.window import FILL
 from keepsight.frames import FloatArray
 from keepsight.network import Network
-from keepsight.training.clips import Clip
 from keepsight.training.export import SEVEN_BIT_WEIGHTS, quietly
 
-EXAMPLES = 128  # looks from which the activations' ranges are taken
 LEVELS = 64  # of a 7-bit weight, on each side of zero
+HEADROOM = 1.2  # over the largest remembered key in the examples
 
 
-def quantise_matcher(folder: Path, clips: Sequence[Clip]) -> Path:
-    """Write the integer twin of the float matcher in `folder`."""
-    model = onnx.load(folder / FINDER)
+def quantise_finder(path: Path, looks: list[list[FloatArray]]) -> None:
+    """Rewrite the float finder at `path`, with ranges that suit the inputs in `looks`."""
+    model = onnx.load(path)
     _fold_stem(model.graph)
-    names = [node.name for node in model.graph.input]
-    looks, chosen = list(_looks(folder, clips)), _convolutional(model.graph)
+    # The stem's fourth channel repeats the first.
+    looks = [[(crop - FILL)[:, [0, 1, 2, 0]], *rest] for crop, *rest in looks]
+    names, chosen = [node.name for node in model.graph.input], _convolutional(model.graph)
     _round_weights(model, chosen, looks)
-    examples = _Examples(dict(zip(names, inputs, strict=True)) for inputs in looks)
     with quietly():
         quantization.quantize_static(
             model,
-            folder / INTEGER_FINDER,
-            examples,
+            path,
+            _Examples(dict(zip(names, inputs, strict=True)) for inputs in looks),
             quantization.QuantFormat.QOperator,
             nodes_to_quantize=chosen,
-            op_types_to_quantize=["Pad", "Conv", "Relu", "Add"],
+            op_types_to_quantize=["Conv", "Relu", "Add"],
             activation_type=quantization.QuantType.QUInt8,
             **SEVEN_BIT_WEIGHTS,
+            extra_options={"TensorQuantOverrides": {names[0]: [_BYTES]}},
         )
-    return folder / INTEGER_FINDER
+    model = onnx.load(path)
+    _take_bytes(model.graph)
+    _round_likeness(model.graph, HEADROOM * max(float(np.abs(look[1]).max()) for look in looks))
+    onnx.save(model, path)
+
+
+# Pixels are their own codes, and a convolution pads with the zero point: the grey outside a frame.
+_BYTES = {"scale": np.array(1, np.float32), "zero_point": np.array(FILL, np.uint8)}
 
 
 class _Examples(quantization.CalibrationDataReader):
@@ -50,18 +55,6 @@ class _Examples(quantization.CalibrationDataReader):
 
     def get_next(self) -> dict[str, FloatArray] | None:
         return next(self._feeds, None)
-
-
-def _looks(folder: Path, clips: Sequence[Clip]) -> Iterator[list[FloatArray]]:
-    """The network's inputs for a target, a few frames after it was first seen."""
-    matcher = Matcher(folder, AdaptiveSettings(integers=False), None)
-    random = np.random.default_rng(0)
-    for index in np.linspace(0, len(clips) - 1, min(EXAMPLES, 4 * len(clips))).astype(int):
-        clip = clips[index]
-        first, later = clip.present.take(random.integers(len(clip.present)) + np.array([0, 3]), mode="clip")
-        box = Box(*clip.truth[first].tolist())
-        matcher.start(clip.frame(first), box)
-        yield matcher.inputs(clip.frame(later), Window.around(box, AdaptiveSettings.context))
 
 
 def _round_weights(model: onnx.ModelProto, chosen: list[str], looks: list[list[FloatArray]]) -> None:
@@ -92,7 +85,7 @@ def _round_weights(model: onnx.ModelProto, chosen: list[str], looks: list[list[F
 
 
 def _fold_stem(graph: onnx.GraphProto) -> None:
-    """Let the first convolution read raw pixels, with a fourth channel that it ignores.
+    """Let the first convolution read pixels less `FILL`, with a fourth channel that it ignores.
 
     onnxruntime's quick integer kernel takes channels in fours, and is four times as fast here.
     """
@@ -103,20 +96,56 @@ def _fold_stem(graph: onnx.GraphProto) -> None:
     mean, gain, weight, bias = (numpy_helper.to_array(stored[name]) for name in names)
     for name in names:
         graph.initializer.remove(stored[name])
-    values = {
-        "stem.weight": np.pad(weight * gain, ((0, 0), (0, 1), (0, 0), (0, 0))),
-        "stem.bias": bias - (weight * gain * mean).sum((1, 2, 3)),
-        # A stride of 2 over an even side never reads the padding below and to the right.
-        "stem.pads": np.array([0, 0, 1, 1, 0, 1, 0, 0], np.int64),
-        "stem.fill": np.array(FILL, np.float32),
-    }
-    graph.initializer.extend(numpy_helper.from_array(value, name) for name, value in values.items())
-    centring.CopyFrom(
-        helper.make_node("Pad", [centring.input[0], "stem.pads", "stem.fill"], ["padded"], "pad")
+    stem.input[:] = (
+        centring.input[0],
+        *_store(
+            graph,
+            stem_weight=np.pad(weight * gain, ((0, 0), (0, 1), (0, 0), (0, 0))),
+            stem_bias=bias + (weight * gain * (FILL - mean)).sum((1, 2, 3)),
+        ),
     )
-    inputs = ["padded", "stem.weight", "stem.bias"]
-    stem.CopyFrom(helper.make_node("Conv", inputs, stem.output, stem.name, strides=[2, 2]))
-    graph.node.remove(scaling)
+    graph.input[0].type.tensor_type.shape.dim[1].dim_value = 4
+    del graph.node[:2]
+
+
+def _take_bytes(graph: onnx.GraphProto) -> None:
+    """Take the crop as (1, size, size, 4) bytes, which is how the first convolution reads it."""
+    crop = graph.input[0]
+    size = crop.type.tensor_type.shape.dim[-1].dim_value
+    crop.CopyFrom(helper.make_tensor_value_info(crop.name, onnx.TensorProto.UINT8, (1, size, size, 4)))
+    # onnxruntime cancels this against its own transposition.
+    (rounding,) = (node for node in graph.node if crop.name in node.input)
+    rounding.CopyFrom(helper.make_node("Transpose", [crop.name], rounding.output, perm=[0, 3, 1, 2]))
+
+
+def _round_likeness(graph: onnx.GraphProto, largest: float) -> None:
+    """Multiply the crop's keys, of unit length, by the remembered ones, of at most `largest`, as integers.
+
+    The quantiser would make both unsigned, which is hardly quicker than floats.
+    """
+    remembered = graph.input[1].name
+    ((place, product),) = ((i, node) for i, node in enumerate(graph.node) if remembered in node.input)
+    step, zero, old_step, old_zero = _store(
+        graph,
+        key_step=np.float32(1 / 127),
+        key_zero=np.uint8(128),
+        old_key_step=np.float32(largest / LEVELS),
+        old_key_zero=np.int8(0),
+    )
+    nodes = [
+        helper.make_node("QuantizeLinear", [product.input[0], step, zero], ["new_keys"]),
+        helper.make_node("QuantizeLinear", [remembered, old_step, old_zero], ["old_keys"]),
+    ]
+    inputs = ["new_keys", "old_keys", step, old_step, zero, old_zero]
+    product.CopyFrom(helper.make_node("MatMulIntegerToFloat", inputs, product.output, domain="com.microsoft"))
+    for node in nodes:
+        graph.node.insert(place, node)
+
+
+def _store(graph: onnx.GraphProto, **values: Any) -> list[str]:
+    """Add constants, and give their names."""
+    graph.initializer.extend(numpy_helper.from_array(np.asarray(values[name]), name) for name in values)
+    return list(values)
 
 
 def _convolutional(graph: onnx.GraphProto) -> list[str]:
@@ -125,7 +154,7 @@ def _convolutional(graph: onnx.GraphProto) -> list[str]:
     # The evidence has channels that are the same in every cell, so their rounding would not average out.
     evidence = [node.output[0] for node in graph.node if node.op_type == "Pad"][-1]
     exact = {layers[-1].name, *(layer.name for layer in layers if layer.input[0] == evidence)}
-    chosen, rounded = [graph.node[0].name], set[str]()
+    chosen, rounded = list[str](), set[str]()
     for node in graph.node:
         joins = node.op_type in ("Relu", "Add") and not rounded.isdisjoint(node.input)
         if joins or (node.op_type == "Conv" and node.name not in exact):

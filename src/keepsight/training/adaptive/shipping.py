@@ -7,7 +7,7 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from keepsight.adaptive.matcher import FINDER, MEMORISER
-from keepsight.adaptive.window import CELLS, SIZE
+from keepsight.adaptive.window import SIZE
 from keepsight.training.adaptive.network import MatcherNet
 from keepsight.training.export import export_onnx
 
@@ -39,16 +39,29 @@ class _Memoriser(_Finder):
         return tuple(self.net.remember(keys, filtered, box))
 
 
-@torch.no_grad()
 def export_matcher(net: MatcherNet, folder: Path) -> list[Path]:
-    net = net.eval().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
-    crop = 255 * torch.rand(1, 3, SIZE, SIZE, generator=torch.Generator().manual_seed(0))
-    box = torch.tensor([[70.0, 90.0, 36.0, 45.0]])
-    keys, filtered, _ = net.embed(crop)
-    memory = net.remember(keys, filtered, box)
-    views = [torch.stack([part, part], 1) for part in memory[:2]]
-    colours = torch.zeros(1, 1, 2 * CELLS, 2 * CELLS)
-    export_onnx(_Finder(net), [crop, *views, *memory[2:], colours, box[:, 2:].clone()], folder / FINDER)
-    export_onnx(_Memoriser(net), [keys, filtered, box], folder / MEMORISER)
+    net.eval().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    export_finder(net, SIZE, folder / FINDER)
+    export_memoriser(net, SIZE, folder / MEMORISER)
     save_file({name: value.contiguous() for name, value in net.state_dict().items()}, folder / TENSORS)
     return [folder / FINDER, folder / MEMORISER, folder / TENSORS]
+
+
+@torch.no_grad()
+def export_finder(net: MatcherNet, size: int, path: Path) -> None:
+    crop, keys, filtered, box = _example(net, size)
+    memory = net.remember(keys, filtered, box)
+    views = [torch.stack([part, part], 1) for part in memory[:2]]
+    colours = torch.zeros(1, 1, size // 4, size // 4)
+    export_onnx(_Finder(net), [crop, *views, *memory[2:], colours, box[:, 2:].clone()], path)
+
+
+def export_memoriser(net: MatcherNet, size: int, path: Path) -> None:
+    export_onnx(_Memoriser(net), _example(net, size)[1:], path)
+
+
+@torch.no_grad()
+def _example(net: MatcherNet, size: int) -> tuple[Tensor, ...]:
+    """A crop, its keys, its filter's channels, and a box in it."""
+    crop = 255 * torch.rand(1, 3, size, size, generator=torch.Generator().manual_seed(0))
+    return crop, *net.embed(crop)[:2], torch.tensor([[size / 2 - 10, size / 2 + 10, 36.0, 45.0]])

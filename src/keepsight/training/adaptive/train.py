@@ -21,9 +21,9 @@ from keepsight.tracking import Policy
 from keepsight.training.adaptive.fit_matcher import MatcherRecipe, fit_matcher, validate_matcher
 from keepsight.training.adaptive.fit_policy import advantages, fit_judge, fit_policy
 from keepsight.training.adaptive.network import MatcherNet
-from keepsight.training.adaptive.quantise import quantise_matcher
 from keepsight.training.adaptive.rollouts import Experience, gather
 from keepsight.training.adaptive.shipping import TENSORS, export_matcher
+from keepsight.training.adaptive.twins import export_twins
 from keepsight.training.checkpoints import load_checkpoint, save_checkpoint
 from keepsight.training.clips import Clip, Episodes, load_clips
 from keepsight.training.devices import choose_device
@@ -58,7 +58,7 @@ def train_default(
     held_out = load_clips(validation) if validation else []
     net = _train_matcher(clips, output, recipe, target)
     scores = validate_matcher(net, held_out) if held_out else {}
-    files = [*export_matcher(net, output), quantise_matcher(output, clips)]
+    files = [*export_matcher(net, output), *export_twins(net, output, clips)]
     # A copy, so that the folder works as it is whatever features a later release ships.
     source = building.SHIPPED / quick.FEATURES
     for suffix in (".onnx", ".json"):
