@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from itertools import islice
@@ -116,12 +117,15 @@ def cpu_seconds(job, *arguments, **options):
 
 
 def decode(path, convert=False):
+    deque(frames_of(path, convert), 0)
+
+
+def frames_of(path, convert):
     reformatter = VideoReformatter()
     with av.open(path) as container:
         container.streams.video[0].codec_context.thread_type = "AUTO"
         for frame in container.decode(video=0):
-            if convert:
-                reformatter.reformat(frame, format="bgr24", threads=1).to_ndarray()
+            yield reformatter.reformat(frame, format="bgr24", threads=1).to_ndarray() if convert else frame
 
 
 def track(path, boxes, tracker, video=None):
@@ -153,17 +157,38 @@ def decoding(clips, tracker):
 
 
 def objects(clips, tracker):
-    """Ten objects on decoded frames, against ten NanoTracks shared among as many threads."""
+    """Ten objects, against ten NanoTracks shared among as many threads."""
     images = list(islice(clips.footage.frames(), 100))
     box = clips.footage.truth[0]
     print("the player and nine patches at random: ", end="")
     race(images, spread(box, *images[0].shape[1::-1], 10), tracker)
     print("ten boxes within 3 px of the player: ", end="")
     race(images, box + np.random.default_rng(0).uniform(-3, 3, (10, 4)), tracker)
+    print("the player and nine patches at random, from the 1080p file: ", end="")
+    path, box = clips.camera("1080p")
+    boxes = spread(box, 1920, 1080, 10)
+    peers = nanotracks(boxes)
+    jobs = lambda: track(path, boxes, tracker), lambda: peers(frames_of(path, convert=True))
+    ours, nano = FRAMES / seconds(*jobs, repeats=2)
+    print(f"{ours:.0f} frames/s; NanoTrack {nano:.0f}: {ours / nano:.2f}x")
+
+
+def nanotracks(boxes):
+    """A function that follows `boxes` through images."""
+    peers = [make_tracker(PEERS["opencv-nano"]) for _ in boxes]
+
+    def follow(images):
+        first = next(images)
+        with ThreadPoolExecutor(CORES) as pool:
+            list(pool.map(lambda peer, box: peer.init(first, box), peers, boxes))
+            for image in images:
+                list(pool.map(lambda peer, image=image: peer.update(image), peers))
+
+    return follow
 
 
 def race(images, boxes, tracker):
-    peers = [make_tracker(PEERS["opencv-nano"]) for _ in boxes]
+    peers = nanotracks(boxes)
 
     def ours(threads):
         group = keepsight.MultiTracker(tracker, threads=threads)
@@ -172,13 +197,8 @@ def race(images, boxes, tracker):
         for image in images[1:]:
             group.update(image)
 
-    def theirs():
-        with ThreadPoolExecutor(CORES) as pool:
-            list(pool.map(lambda peer, box: peer.init(images[0], box), peers, boxes))
-            for image in images[1:]:
-                list(pool.map(lambda peer, image=image: peer.update(image), peers))
-
-    one, many, nano = len(images) / seconds(lambda: ours(1), lambda: ours(CORES), theirs, repeats=2)
+    jobs = lambda: ours(1), lambda: ours(CORES), lambda: peers(iter(images))
+    one, many, nano = len(images) / seconds(*jobs, repeats=2)
     print(f"{many:.0f} frames/s ({one:.0f} on one thread); NanoTrack {nano:.0f}: {many / nano:.2f}x")
 
 

@@ -17,7 +17,7 @@ def features(seed):
 def test_the_kernels_follow_the_papers_equations(seed, rate, regularisation):
     first, second, search = (fourier.transform(features(seed + i)) for i in range(3))
     bank = FilterBank(first, LABEL, regularisation, count=2)
-    bank.learn(second, rate, filters=[1])
+    bank.learn(second, rate, index=1)
     for response, share in zip(bank.respond(search[None])[:, 0], (0, rate), strict=True):
         numerator = LABEL * ((1 - share) * first.conj() + share * second.conj())
         power = ((1 - share) * abs(first) ** 2 + share * abs(second) ** 2).sum(0)

@@ -9,7 +9,7 @@ LEVELS = 16
 BINS = LEVELS**3
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(cache=True, inline="always")
 def _bin(image: FloatArray, y: int, x: int) -> int:
     index = 0
     for channel in range(3):
@@ -17,7 +17,7 @@ def _bin(image: FloatArray, y: int, x: int) -> int:
     return index
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, fastmath=True)
 def histograms(image: FloatArray, cx: float, cy: float, w: float, h: float) -> FloatArray:
     """(2, BINS): the colours of the box, and of its surroundings, in a (3, H, W) crop. Each sums to 1."""
     counts = np.zeros((2, BINS), np.float32)
@@ -39,7 +39,7 @@ def histograms(image: FloatArray, cx: float, cy: float, w: float, h: float) -> F
     return counts
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, fastmath=True)
 def likelihood(image: FloatArray, counts: FloatArray) -> FloatArray:
     """(H / 4, W / 4): from -1 for the surroundings' colours, through 0 for unseen ones, to 1."""
     out = np.zeros((image.shape[1] // 4, image.shape[2] // 4), np.float32)

@@ -66,7 +66,7 @@ def best_match(
     return Match(look, window.to_frame(cx, cy, w, h), chance, odds, quality)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, fastmath=True)
 def _prior(
     bumps: NDArray[np.float64], floor: float, size: int, cx: float, cy: float, width: float, height: float
 ) -> NDArray[np.float64]:
@@ -82,7 +82,7 @@ def _prior(
     return prior
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, fastmath=True)
 def _best(cells: FloatArray, prior: NDArray[np.float64], heed: float) -> tuple[float, ...]:
     top, row, column = -1.0, 0, 0
     for i in range(len(prior)):

@@ -103,17 +103,18 @@ class Matcher:
         return [keys, labels], [*spectra, colour.histograms(look.image, *place)]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, fastmath=True)
 def _as_bytes(crop: FloatArray) -> NDArray[np.uint8]:
     """(1, 3, size, size) to (1, size, size, 4), for a network in integers."""
-    blue, green, red = crop.reshape(3, -1)
+    planes = crop.reshape(3, -1)
+    blue, green, red = planes[0], planes[1], planes[2]
     pixels, half = np.empty(len(blue), np.uint32), np.float32(0.5)
     for i in range(len(pixels)):
         pixels[i] = np.int32(blue[i] + half) | np.int32(green[i] + half) << 8 | np.int32(red[i] + half) << 16
     return pixels.view(np.uint8).reshape(1, crop.shape[2], crop.shape[3], 4)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, fastmath=True)
 def _blend(average: FloatArray, new: FloatArray, anchor: FloatArray, rate: float) -> None:
     keep, take, hold = np.float32(1 - rate), np.float32(rate * (1 - ANCHORING)), np.float32(rate * ANCHORING)
     for i in range(len(average)):

@@ -3,11 +3,15 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from numba import njit
+
 from keepsight.box import Box
 from keepsight.filters import fourier
-from keepsight.filters.bank import FilterBank
-from keepsight.filters.features import FeatureExtractor, spectra
+from keepsight.filters.bank import FilterBank, blend, correlate
+from keepsight.filters.features import FeatureExtractor, normalise, spectra
+from keepsight.filters.fourier import Spectrum
 from keepsight.filters.settings import FilterSettings
+from keepsight.filters.small_fourier import Waves, invert, transform, waves
 from keepsight.frames import FloatArray, Frame
 
 FEATURES = "quick.onnx"
@@ -38,10 +42,12 @@ class QuickFilter:
         self._grid, self.digest = self._extract.grid, self._extract.digest
         self._taper = FILTER.search_window(self._grid)
         self._label = fourier.gaussian_label(self._grid, FILTER.label_sigma(self._grid))
+        self._waves = waves(self._grid)
 
     def start(self, frame: Frame, box: Box) -> None:
         features = self._features(frame, box)
-        self._bank = FilterBank(self._sample(features, box, (0.0, 0.0)), self._label, FILTER.regularisation)
+        sample = spectra(features, FILTER.sample_window(self._grid, box, (0.0, 0.0)))[0]
+        self._bank = FilterBank(sample, self._label, FILTER.regularisation)
         self._top = max(self._respond(features)[2], 0.05)
 
     def glance(self, frame: Frame, box: Box) -> Glance:
@@ -64,13 +70,45 @@ class QuickFilter:
         )
         if max(map(abs, shift)) > self._grid / 6:
             features, shift = self._features(frame, box), (0.0, 0.0)
-        self._bank.learn(self._sample(features, box, shift), FILTER.learning_rate, shift)
+        window, label = FILTER.sample_window(self._grid, box, shift), fourier.shifted(self._label, *shift)
+        bank = self._bank
+        _learn(
+            features, window, bank.numerators, bank.denominators, label, FILTER.learning_rate, self._waves[0]
+        )
 
     def _features(self, frame: Frame, box: Box) -> FloatArray:
         return self._extract(frame, box.centre, [FILTER.window(box)])
 
-    def _respond(self, features: FloatArray) -> list[float]:
-        return fourier.find_peaks(self._bank.respond(spectra(features, self._taper)))[0, 0].tolist()
+    def _respond(self, features: FloatArray) -> tuple[float, float, float]:
+        bank = self._bank
+        return _locate(features, self._taper, bank.numerators, bank.denominators, bank.floor, *self._waves)
 
-    def _sample(self, features: FloatArray, box: Box, shift: fourier.Shift) -> fourier.Spectrum:
-        return spectra(features, FILTER.sample_window(self._grid, box, shift))[0]
+
+# Each is one call, because a thread that takes the GIL back between small steps mostly has to wait for it.
+@njit(cache=True, nogil=True)
+def _locate(
+    features: FloatArray,
+    taper: FloatArray,
+    numerators: Spectrum,
+    denominators: FloatArray,
+    floor: float,
+    forward: Waves,
+    back: Waves,
+) -> tuple[float, float, float]:
+    search = transform(normalise(features, taper)[0], forward)
+    response = correlate(numerators, denominators, floor, search[None])[0]
+    peak = fourier.peaks_of(response, invert(response[0], back)[None])[0]
+    return peak[0], peak[1], peak[2]
+
+
+@njit(cache=True, nogil=True)
+def _learn(
+    features: FloatArray,
+    window: FloatArray,
+    numerators: Spectrum,
+    denominators: FloatArray,
+    label: Spectrum,
+    rate: float,
+    forward: Waves,
+) -> None:
+    blend(numerators[0], denominators[0], transform(normalise(features, window)[0], forward), label, rate)

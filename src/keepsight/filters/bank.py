@@ -1,7 +1,5 @@
 """Multi-channel correlation filters (Xie et al., eqs. 2 to 5)."""
 
-from collections.abc import Iterable
-
 import numpy as np
 from numba import njit
 
@@ -20,24 +18,21 @@ class FilterBank:
         self.label = label
         self.numerators = np.zeros((count, *sample.shape), np.complex64)
         self.denominators = np.zeros((count, *label.shape), np.float32)
-        self.learn(sample, 1.0, filters=range(count))
+        for index in range(count):
+            self.learn(sample, 1.0, index=index)
         self.floor = regularisation * float(self.denominators[0].mean()) + 1e-12
 
-    def respond(self, searches: Spectrum) -> Spectrum:
-        """Eq. 3: the (count, windows, n, n // 2 + 1) responses to (windows, channels, n, n // 2 + 1)."""
-        return _respond(self.numerators, self.denominators, self.floor, searches)
+    def respond(self, searches: Spectrum, filters: slice = slice(None)) -> Spectrum:
+        """Eq. 3: the (filters, windows, n, n // 2 + 1) responses to (windows, channels, n, n // 2 + 1)."""
+        return correlate(self.numerators[filters], self.denominators[filters], self.floor, searches)
 
-    def learn(
-        self, sample: Spectrum, rate: float, shift: Shift = (0.0, 0.0), filters: Iterable[int] = (0,)
-    ) -> None:
+    def learn(self, sample: Spectrum, rate: float, shift: Shift = (0.0, 0.0), index: int = 0) -> None:
         """Eqs. 4 and 5, for a sample whose target lies `shift` cells off its middle."""
-        label = shifted(self.label, *shift)
-        for index in filters:
-            _learn(self.numerators[index], self.denominators[index], sample, label, rate)
+        blend(self.numerators[index], self.denominators[index], sample, shifted(self.label, *shift), rate)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _respond(numerators: Spectrum, denominators: FloatArray, floor: float, searches: Spectrum) -> Spectrum:
+def correlate(numerators: Spectrum, denominators: FloatArray, floor: float, searches: Spectrum) -> Spectrum:
     count, channels, rows, columns = numerators.shape
     cells = rows * columns
     filters, windows = numerators.reshape(count, channels, cells), searches.reshape(-1, channels, cells)
@@ -57,7 +52,7 @@ def _respond(numerators: Spectrum, denominators: FloatArray, floor: float, searc
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _learn(
+def blend(
     numerator: Spectrum, denominator: FloatArray, sample: Spectrum, label: Spectrum, rate: float
 ) -> None:
     keep, take = np.float32(1 - rate), np.float32(rate)

@@ -104,7 +104,7 @@ class FilterEngine(Engine[Responses]):
         if self.settings.recrop:
             sample, shift = self._fresh_sample(seen.frame), (0.0, 0.0)
         for index, rate in self._learners(action).items():
-            self._bank.learn(sample, rate, shift, (index,))
+            self._bank.learn(sample, rate, shift, index)
         return estimate
 
     def signature(self) -> dict[str, Any]:
@@ -126,7 +126,7 @@ class FilterEngine(Engine[Responses]):
             x, y, _ = seen.peaks[action].tolist()
             shifts = [(x / factor, y / factor) for factor in self._factors]
             samples = np.stack([*map(self._sample, seen.features, shifts)])
-            peaks = fourier.find_peaks(self._bank.respond(samples)[action])
+            peaks = fourier.find_peaks(self._bank.respond(samples, slice(action, action + 1))[0])
             best = int((peaks[:, 2] * self._penalties).argmax())
             x, y, _ = peaks[best].tolist()
             seen.scaled[action] = Scaled(self._factors[best], samples[best], (x, y))

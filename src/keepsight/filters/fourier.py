@@ -17,7 +17,7 @@ Spectrum = NDArray[np.complex64]
 Shift = tuple[float, float]
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True)
 def cosine_window(n: int, power: float, x: float, y: float, width: float, height: float) -> FloatArray:
     """(n, n), centred (x, y) cells off the middle, over a share of the grid's `width` and `height`.
 
@@ -52,7 +52,7 @@ def _frequency(index: int, n: int) -> int:
     return index if 2 * index < n else index - n
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True)
 def shifted(spectrum: Spectrum, x: float, y: float) -> Spectrum:
     """The (n, n // 2 + 1) spectrum of the same map, moved by (x, y)."""
     n, columns = spectrum.shape
@@ -87,11 +87,12 @@ def _resized(spectra: Spectrum, size: int) -> Spectrum:
 def find_peaks(spectra: Spectrum) -> NDArray[np.float64]:
     """The x, y and height of each response's peak, to a fraction of a cell: (..., 3) for (...) spectra."""
     flat = spectra.reshape(-1, *spectra.shape[-2:])
-    return _peaks(flat, invert(flat)).reshape(*spectra.shape[:-2], 3)
+    return peaks_of(flat, invert(flat)).reshape(*spectra.shape[:-2], 3)
 
 
 @njit(cache=True, nogil=True)
-def _peaks(spectra: Spectrum, maps: FloatArray) -> NDArray[np.float64]:
+def peaks_of(spectra: Spectrum, maps: FloatArray) -> NDArray[np.float64]:
+    """`find_peaks` for (count, n, n) maps that are inverted already."""
     count, n, _ = maps.shape
     peaks = np.empty((count, 3))
     for k in range(count):

@@ -76,12 +76,13 @@ class MultiTracker:
         """Find every object in the next frame."""
         with self._lock:
             checked = self._checked(frame)
-            # One shared iterator, so that a thread takes the next object as soon as it is free.
-            waiting = iter(list(self._trackers.items()))
+            # One shared iterator, so that a thread takes the next object as soon as it is free. Doubtful
+            # objects take longest, so they go first and the threads end together.
+            waiting = iter(sorted(self._trackers, key=lambda id: self._status[id].confidence))
 
             def work() -> None:
-                for id, tracker in waiting:
-                    self._status[id] = tracker.update(checked)
+                for id in waiting:
+                    self._status[id] = self._trackers[id].update(checked)
 
             helpers = [self._pool.submit(work) for _ in range(min(self._threads, len(self)) - 1)]
             try:
