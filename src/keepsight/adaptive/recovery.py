@@ -17,7 +17,7 @@ from keepsight.frames import Frame
 
 FAR = 1.0  # in box sides
 WIDE = 4.1  # the context of a look around the last place
-PROMISING = -1.0  # enough for a second look
+PROMISING = 2.0  # the most that a first look may fall short, for a second one to be worth its cost
 # To be found again, near its place or far from it: the least odds, and the most that they may be below usual.
 NEAR_BAR, FAR_BAR = (1.0, 4.5), (3.0, 2.3)
 OFF_COLOUR = 0.8  # added to the bar for a candidate whose colours do not suit
@@ -79,14 +79,11 @@ class Recovery:
                 frame, self._matcher.histograms(first_only=False), windows - len(places)
             )
         match = self._best_of(frame, places, first_only=False)
-        if match.odds < PROMISING or self._border.hides(match.box, frame):
+        if match.odds < self._bar(match, usual_odds) - PROMISING or self._border.hides(match.box, frame):
             return match, False
         match = self._second_look(frame, match)
-        # The longer it has been gone, the more it may have changed.
-        easing = math.log1p(self._waited / 10)
-        least, slack = FAR_BAR if distance(home, match.box) > FAR else NEAR_BAR
         off_colour = match.tint < 0.5 * self._usual_tint - 0.05
-        alike = match.odds > max(least, usual_odds - slack - easing) + OFF_COLOUR * off_colour
+        alike = match.odds > self._bar(match, usual_odds) + OFF_COLOUR * off_colour
         return match, alike and not self.refuses(frame, match, home)
 
     def challenge(self, frame: Frame, match: Match, usual_odds: float, windows: int) -> Match | None:
@@ -127,6 +124,11 @@ class Recovery:
         better = match.odds > needed and overlap(match.box, box) < 0.5
         return match if better and not self.refuses(frame, match, box) else None
 
+    def _bar(self, match: Match, usual_odds: float) -> float:
+        """What a find needs. The longer the target has been gone, the more it may have changed."""
+        least, slack = FAR_BAR if distance(self._home, match.box) > FAR else NEAR_BAR
+        return max(least, usual_odds - slack - math.log1p(self._waited / 10))
+
     def _vouch(self, frame: Frame, box: Box) -> None:
         self._vouched, self._search = box, self._search if self._shaken else None
         self._audits += 1
@@ -143,5 +145,5 @@ class Recovery:
     def _second_look(self, frame: Frame, match: Match) -> Match:
         """Centred and at the right size, it is the more reliable one."""
         box = bounded(match.box, frame)
-        window = self._matcher.narrowed(self._matcher.window(box))
-        return best_match(self._matcher.look(frame, window, match.look.first_only), [expect(box, 0.3)])
+        look = self._matcher.look(frame, self._matcher.window(box), match.look.first_only)
+        return best_match(look, [expect(box, 0.3)])

@@ -31,7 +31,7 @@ class FilterBank:
         blend(self.numerators[index], self.denominators[index], sample, shifted(self.label, *shift), rate)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def correlate(numerators: Spectrum, denominators: FloatArray, floor: float, searches: Spectrum) -> Spectrum:
     count, channels, rows, columns = numerators.shape
     cells = rows * columns
@@ -39,7 +39,7 @@ def correlate(numerators: Spectrum, denominators: FloatArray, floor: float, sear
     out = np.zeros((count, len(windows), cells), np.complex64)
     for k in range(count):
         # The floor joins here: averaged into the denominator, as eq. 5 prints it, it would grow.
-        gain = np.float32(1) / (denominators[k].ravel() + np.float32(floor))
+        power = denominators[k].ravel()
         for w in range(len(windows)):
             total = out[k, w]
             for channel in range(channels):
@@ -47,7 +47,7 @@ def correlate(numerators: Spectrum, denominators: FloatArray, floor: float, sear
                 for cell in range(cells):
                     total[cell] += weights[cell] * values[cell]
             for cell in range(cells):
-                total[cell] *= gain[cell]
+                total[cell] *= np.float32(1) / (power[cell] + np.float32(floor))
     return out.reshape(count, len(windows), rows, columns)
 
 
@@ -56,11 +56,12 @@ def blend(
     numerator: Spectrum, denominator: FloatArray, sample: Spectrum, label: Spectrum, rate: float
 ) -> None:
     keep, take = np.float32(1 - rate), np.float32(rate)
-    wanted, power = label.ravel() * take, denominator.ravel()
-    power *= keep
+    wanted, power = label.ravel(), denominator.ravel()
+    for cell in range(len(power)):
+        power[cell] *= keep
     for channel in range(len(sample)):
         weights, values = numerator[channel].ravel(), sample[channel].ravel()
         for cell in range(len(values)):
             value = values[cell]
-            weights[cell] = weights[cell] * keep + wanted[cell] * value.conjugate()
+            weights[cell] = weights[cell] * keep + wanted[cell] * take * value.conjugate()
             power[cell] += take * (value.real * value.real + value.imag * value.imag)

@@ -1,6 +1,7 @@
 """Windows, labels, transforms and peaks on a square grid of n × n cells.
 
 A spectrum is complex64 (..., n, n // 2 + 1). Shifts are (x, y) in cells, and a map keeps no shift at index 0.
+The kernels are plain loops, because array expressions take seconds longer to compile on the first run.
 """
 
 import cmath
@@ -23,13 +24,21 @@ def cosine_window(n: int, power: float, x: float, y: float, width: float, height
 
     Power 2 is Hann's window.
     """
-    return np.outer(_bell(n, power, y, height), _bell(n, power, x, width))
+    down, across = _bell(n, power, y, height), _bell(n, power, x, width)
+    window = np.empty((n, n), np.float32)
+    for row in range(n):
+        for column in range(n):
+            window[row, column] = down[row] * across[column]
+    return window
 
 
 @njit(cache=True, nogil=True)
 def _bell(n: int, power: float, shift: float, share: float) -> FloatArray:
-    angles = np.abs(np.arange(n) - (n - 1) / 2 - shift) * (np.pi / (n * share))
-    return (np.where(angles < np.pi / 2, np.cos(angles), 0.0) ** power).astype(np.float32)
+    bell = np.empty(n, np.float32)
+    for i in range(n):
+        angle = abs(i - (n - 1) / 2 - shift) * (math.pi / (n * share))
+        bell[i] = math.cos(angle) ** power if angle < math.pi / 2 else 0.0
+    return bell
 
 
 def gaussian_label(n: int, sigma: float) -> Spectrum:
@@ -52,14 +61,23 @@ def _frequency(index: int, n: int) -> int:
     return index if 2 * index < n else index - n
 
 
+@njit(cache=True, nogil=True)
+def _turns(count: int, angle: float) -> NDArray[np.complex128]:
+    """The first `count` multiples of `angle`, on the unit circle."""
+    turns = np.empty(count, np.complex128)
+    for i in range(count):
+        turns[i] = cmath.rect(1.0, i * angle)
+    return turns
+
+
 @njit(cache=True)
 def shifted(spectrum: Spectrum, x: float, y: float) -> Spectrum:
     """The (n, n // 2 + 1) spectrum of the same map, moved by (x, y)."""
     n, columns = spectrum.shape
-    across = np.exp(np.arange(columns) * (-2j * np.pi * x / n))
-    out = np.empty_like(spectrum)
+    across = _turns(columns, -2 * math.pi * x / n)
+    out = np.empty((n, columns), np.complex64)
     for row in range(n):
-        down = cmath.exp(_frequency(row, n) * (-2j * np.pi * y / n))
+        down = cmath.rect(1.0, _frequency(row, n) * (-2 * math.pi * y / n))
         for column in range(columns):
             out[row, column] = spectrum[row, column] * down * across[column]
     return out
@@ -125,8 +143,8 @@ def _climb(spectrum: Spectrum, x: float, y: float) -> tuple[float, float, float]
     n = len(spectrum)
     step = 2 * math.pi / n
     reach = (n - 1) // 2  # the Nyquist terms have no one phase between cells
-    across = 2 * np.exp(np.arange(reach + 1) * (1j * step * x))
-    across[0] = 1
+    across = _turns(reach + 1, step * x)
+    across[0] = 0.5  # every other column stands for its mirror image too
     height = dx = dy = dxx = dxy = dyy = 0.0
     for v in range(-reach, reach + 1):
         plain = once = twice = 0j
@@ -135,7 +153,7 @@ def _climb(spectrum: Spectrum, x: float, y: float) -> tuple[float, float, float]
             plain += term
             once += term * u
             twice += term * (u * u)
-        down = cmath.exp(1j * step * y * v)
+        down = cmath.rect(2.0, step * y * v)
         plain, once, twice = plain * down, once * down, twice * down
         height += plain.real
         dx -= once.imag
