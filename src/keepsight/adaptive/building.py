@@ -5,7 +5,7 @@ from typing import Any
 
 from keepsight import weights
 from keepsight.adaptive.engine import Action, AdaptiveEngine
-from keepsight.adaptive.matcher import FINDER, MEMORISER
+from keepsight.adaptive.networks import FINDER, MEMORISER
 from keepsight.adaptive.quick import FEATURES
 from keepsight.adaptive.rules import Bounded, Periodic, Threshold
 from keepsight.adaptive.settings import FAST, AdaptiveSettings

@@ -1,49 +1,35 @@
 """The strong model at run time: a network that finds the target from a pool of memories."""
 
-import hashlib
 from pathlib import Path
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
-from keepsight.adaptive import colour
+from keepsight.adaptive import colour, networks
 from keepsight.adaptive.match import Look, Match, best_match, expect
 from keepsight.adaptive.settings import AdaptiveSettings
 from keepsight.adaptive.window import MAX_CONTEXT, NARROW, SIZE, Window
 from keepsight.box import Box
 from keepsight.frames import FloatArray, Frame
-from keepsight.network import Network
 
-FINDER, INTEGER_FINDER, MEMORISER = "matcher.onnx", "matcher-int8.onnx", "memoriser.onnx"
-NARROW_FINDER, NARROW_MEMORISER = "matcher-narrow.onnx", "memoriser-narrow.onnx"
 FIRST, RECENT = 0, 1  # the slots of remembered views
 RATE = 0.02  # of the averages, for each frame
 ANCHORING = 0.3  # the share of the averages that the first view keeps for good
+FULLEST = 0.85  # of a narrow crop's side, that a target may span
 
 
 class Matcher:
     """Holds three memories: the first view, a recent one, and running averages of a filter and of colours."""
 
     def __init__(self, folder: Path, settings: AdaptiveSettings, threads: int | None) -> None:
-        finder = INTEGER_FINDER if settings.integers and (folder / INTEGER_FINDER).is_file() else FINDER
-        files = {SIZE: (finder, MEMORISER)}
-        if settings.integers and settings.narrow and (folder / NARROW_FINDER).is_file():
-            files[NARROW] = NARROW_FINDER, NARROW_MEMORISER
-        self._finders, self._memorisers = (
-            {size: Network(folder / names[i], threads) for size, names in files.items()} for i in (0, 1)
-        )
+        self._networks, self.digest = networks.by_size(folder, settings, threads), networks.digest(folder)
         self._context = settings.context
-        # Of the float network either way: the twins answer alike, so one policy suits both.
-        self.digest = hashlib.sha256(
-            (folder / FINDER).read_bytes() + self._memorisers[SIZE].model
-        ).hexdigest()
-        self.looks = 0  # runs of the network since `start`: nearly all of the tracker's cost
+        self.looks = 0  # runs of the network since `start`: most of the tracker's cost
 
     def start(self, frame: Frame, box: Box) -> Match:
         """Remember the first view, and give its match with itself."""
         # Embedding the first crop takes a whole look, with memories that do not matter.
-        shapes = [*self._finders[SIZE].input_shapes[1:5], (2, colour.BINS)]
+        shapes = [*self._networks[SIZE].memory_shapes, (2, colour.BINS)]
         blanks = [np.ones(shape, np.float32) for shape in shapes]
         self._views, self._averages = blanks[:2], blanks[2:]
         window = self.window(box)
@@ -57,9 +43,9 @@ class Matcher:
     def look(self, frame: Frame, window: Window, first_only: bool = False) -> Look:
         """`first_only` distrusts all that was learnt after the first frame."""
         self.looks += 1
-        find, (crop, *rest) = self._finders[window.size], self.inputs(frame, window, first_only)
-        cells, *embedded = find(_as_bytes(crop) if find.input_shapes[0][-1] == 4 else crop, *rest)
-        return Look(window, first_only, crop[0], rest[-2][0, 0], cells[0], embedded)
+        inputs = self.inputs(frame, window, first_only)
+        cells, *embedded = self._networks[window.size].find(*inputs)
+        return Look(window, first_only, inputs[0][0], inputs[-2][0, 0], cells[0], embedded)
 
     def inputs(self, frame: Frame, window: Window, first_only: bool = False) -> list[FloatArray]:
         """The network's: the crop, the memories, the colours' likelihood and the expected size."""
@@ -93,25 +79,15 @@ class Matcher:
         return Window.around(box, min(self._context + 0.6 * smallness, MAX_CONTEXT))
 
     def narrowed(self, window: Window) -> Window:
-        """The middle of `window` if there is a network for that, or else all of it."""
-        return window.middle(min(self._finders))
+        """The middle of `window` if that holds the target and has networks, or else all of it."""
+        fits = NARROW in self._networks and max(window.prior) < FULLEST * NARROW
+        return window.middle(NARROW) if fits else window
 
     def _memory(self, look: Look, box: Box) -> tuple[list[FloatArray], list[FloatArray]]:
         place = look.window.to_crop(box)
-        memorise = self._memorisers[look.window.size]
+        memorise = self._networks[look.window.size].memorise
         keys, labels, *spectra = memorise(*look.embedded, np.array([place], np.float32))
         return [keys, labels], [*spectra, colour.histograms(look.image, *place)]
-
-
-@njit(cache=True, fastmath=True)
-def _as_bytes(crop: FloatArray) -> NDArray[np.uint8]:
-    """(1, 3, size, size) to (1, size, size, 4), for a network in integers."""
-    planes = crop.reshape(3, -1)
-    blue, green, red = planes[0], planes[1], planes[2]
-    pixels, half = np.empty(len(blue), np.uint32), np.float32(0.5)
-    for i in range(len(pixels)):
-        pixels[i] = np.int32(blue[i] + half) | np.int32(green[i] + half) << 8 | np.int32(red[i] + half) << 16
-    return pixels.view(np.uint8).reshape(1, crop.shape[2], crop.shape[3], 4)
 
 
 @njit(cache=True, fastmath=True)

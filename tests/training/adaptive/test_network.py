@@ -1,7 +1,8 @@
 import numpy as np
+import pytest
 import torch
 
-from keepsight.adaptive.window import CELLS, STRIDE
+from keepsight.adaptive.window import CELLS, NARROW, STRIDE
 from keepsight.training.adaptive.backbone import Layer
 from keepsight.training.adaptive.network import FILTERED, KEYS, Fourier, MatcherNet
 
@@ -14,17 +15,18 @@ def test_the_matrix_transform_is_the_fourier_transform():
     torch.testing.assert_close(fourier.inverse(spectra), maps, atol=1e-4, rtol=0)
 
 
+@pytest.mark.parametrize("cells", [CELLS, NARROW // STRIDE])
 @torch.no_grad()
-def test_the_filter_answers_where_the_target_went():
+def test_the_filter_answers_where_the_target_went_in_a_crop_of_any_size(cells):
     torch.manual_seed(0)
     net = MatcherNet().eval()
     keys, filtered, looks = (torch.randn(1, count, CELLS, CELLS) for count in (KEYS, FILTERED, 32))
     box = torch.tensor([[7 * STRIDE + 0.5, 9 * STRIDE + 0.5, 40, 40]])
     memory = net.remember(keys, filtered, box)
     views = tuple(torch.stack([part, part], 1) for part in memory[:2])
-    moved = keys, filtered.roll((5, 3), (2, 3)), looks
-    _, response = net.find(moved, views, memory[2:], torch.zeros(1, 1, 2 * CELLS, 2 * CELLS), box[:, 2:])
-    assert divmod(int(response.argmax()), CELLS) == (9 + 5, 7 + 3)
+    moved = [maps[..., :cells, :cells] for maps in (keys, filtered.roll((-4, 1), (2, 3)), looks)]
+    _, response = net.find(moved, views, memory[2:], torch.zeros(1, 1, 2 * cells, 2 * cells), box[:, 2:])
+    assert divmod(int(response.argmax()), cells) == (9 - 4, 7 + 1)
 
 
 def test_the_quick_gradient_equals_torchs_own():

@@ -1,4 +1,4 @@
-"""A finder's graph again in 8-bit integers, in which it takes under half the time."""
+"""A finder's graph again in 8-bit integers, in which it takes about half the time."""
 
 import copy
 from collections.abc import Iterator
@@ -17,6 +17,8 @@ from keepsight.training.export import SEVEN_BIT_WEIGHTS, quietly
 
 LEVELS = 64  # of a 7-bit weight, on each side of zero
 HEADROOM = 1.2  # over the largest remembered key in the examples
+# Pixels are their own codes, and a convolution pads with the zero point: the grey outside a frame.
+BYTES = {"scale": np.array(1, np.float32), "zero_point": np.array(FILL, np.uint8)}
 
 
 def quantise_finder(path: Path, looks: list[list[FloatArray]]) -> None:
@@ -37,16 +39,12 @@ def quantise_finder(path: Path, looks: list[list[FloatArray]]) -> None:
             op_types_to_quantize=["Conv", "Relu", "Add"],
             activation_type=quantization.QuantType.QUInt8,
             **SEVEN_BIT_WEIGHTS,
-            extra_options={"TensorQuantOverrides": {names[0]: [_BYTES]}},
+            extra_options={"TensorQuantOverrides": {names[0]: [BYTES]}},
         )
     model = onnx.load(path)
     _take_bytes(model.graph)
     _round_likeness(model.graph, HEADROOM * max(float(np.abs(look[1]).max()) for look in looks))
     onnx.save(model, path)
-
-
-# Pixels are their own codes, and a convolution pads with the zero point: the grey outside a frame.
-_BYTES = {"scale": np.array(1, np.float32), "zero_point": np.array(FILL, np.uint8)}
 
 
 class _Examples(quantization.CalibrationDataReader):

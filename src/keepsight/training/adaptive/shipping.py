@@ -6,7 +6,7 @@ import torch
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from keepsight.adaptive.matcher import FINDER, MEMORISER
+from keepsight.adaptive.networks import FINDER, MEMORISER
 from keepsight.adaptive.window import SIZE
 from keepsight.training.adaptive.network import MatcherNet
 from keepsight.training.export import export_onnx

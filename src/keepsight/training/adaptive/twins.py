@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from keepsight.adaptive.matcher import INTEGER_FINDER, NARROW_FINDER, NARROW_MEMORISER, Matcher
+from keepsight.adaptive.matcher import Matcher
+from keepsight.adaptive.networks import INTEGER_FINDER, NARROW_FINDER, NARROW_MEMORISER
 from keepsight.adaptive.settings import AdaptiveSettings
 from keepsight.adaptive.window import NARROW, SIZE, Window
 from keepsight.box import Box
