@@ -21,6 +21,7 @@ LOST_BELOW = 0.1  # the confidence that divides lost from tracked
 SURE_QUALITY, SURE_DIP = 0.68, 1.5  # to learn from a match: its least quality, and most log-odds below usual
 # To make do with a narrow look: the most log-odds below usual, and the least overlap with the quick box.
 PLAIN_DIP, PLAIN_OVERLAP = 3.5, 0.3
+SECONDING = 0.75  # the quick filter's strength from which it clearly sees the target
 
 
 Judge = Callable[[FloatArray], float]  # from signals to the chance that the box's IoU exceeds 0.5
@@ -107,7 +108,7 @@ class AdaptiveEngine(Engine[Seen]):
         match = self._match(frame, glance, strength**2, first_only=action == Action.RECALL)
         history.note_match(match, overlap(match.box, glance.box))
         # A weak match will do when the quick filter clearly sees the same thing.
-        seconded = strength > 0.75 and history.agreement > 0.5 and not self._probation
+        seconded = strength > SECONDING and history.agreement > 0.5 and not self._probation
         if match.chance < 0.5 or (match.odds < history.bar and not seconded):
             history.note_doubt()
             self._motion.move(fusion.coast(glance, match, strength), frame)
@@ -142,9 +143,11 @@ class AdaptiveEngine(Engine[Seen]):
         spread = 0.35 + self._motion.pace + 0.1 * history.doubts
         bumps = expect(glance.around, spread, 3.0), expect(seen, 0.2, 3.0 * trust)
         # The window's middle costs under half as much, and answers alike for a target that is plainly there.
-        for part in [window] if history.doubts else dict.fromkeys([self.matcher.narrowed(window), window]):
+        first = window if history.doubts or self._probation else self.matcher.narrowed(window)
+        for part in dict.fromkeys([first, window]):
             match = best_match(self.matcher.look(frame, part, first_only), bumps, floor=0.02, heed=0.4)
-            if match.odds > history.usual_odds - PLAIN_DIP and overlap(match.box, seen) > PLAIN_OVERLAP:
+            plain = trust > SECONDING**2 or match.odds > history.usual_odds - PLAIN_DIP
+            if plain and overlap(match.box, seen) > PLAIN_OVERLAP:
                 break
         if match.chance > 0.1 and self._recovery.refuses(frame, match, glance.around):
             return _disowned(match)

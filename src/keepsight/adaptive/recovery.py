@@ -100,7 +100,8 @@ class Recovery:
         The other memories cannot tell: they have learnt whatever was being followed.
         """
         window = Window.around(box, WIDE)
-        look = self._matcher.look(frame, self._matcher.narrowed(window), first_only=True)
+        first = window if self._shaken or self._suspicion else self._matcher.narrowed(window)
+        look = self._matcher.look(frame, first, first_only=True)
         own = best_match(look, [expect(box, 0.15)], heed=0.0)
         odds = own.odds if overlap(own.box, box) > 0.4 else min(own.odds, 0.0)
         self._suspicion = 0 if odds > VOUCHED else self._suspicion + 1
@@ -112,8 +113,6 @@ class Recovery:
             return None
         self._search = self._search or Search(frame, Box.from_centre(*box.centre, *self._vouched[2:]))
         elsewhere = self._search.windows(frame, self._matcher.histograms(first_only=True), 1)
-        if look.window != window:
-            look = self._matcher.look(frame, window, first_only=True)
         candidates = best_match(look, [], 1.0), self._best_of(frame, elsewhere, first_only=True)
         match = max(candidates, key=lambda one: one.odds)
         least, lead = BROKEN_BAR if self._shaken else UNBROKEN_BAR

@@ -7,7 +7,7 @@ from queue import Empty, Queue
 from keepsight.video.source import Picture, Pictures
 
 # The decoder's own threads hold more frames, and each one here costs 6 MB at 1080p.
-_DEPTH = 2
+_DEPTH = 4
 
 
 def read_ahead(pictures: Pictures, *, convert: bool) -> Pictures:
