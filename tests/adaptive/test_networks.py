@@ -46,7 +46,7 @@ def test_a_plain_target_takes_narrow_looks_and_a_jump_a_wide_one(sizes):
     tracker.update(FRAMES[0])
     assert sizes == [NARROW]
     estimate = tracker.update(np.roll(FRAMES[0], jump := round(1.3 * w), 1))
-    assert sizes[1:3] == [NARROW, SIZE]
+    assert sizes[1] == SIZE
     assert overlap(estimate.box, (x + jump, y, w, h)) > 0.7
 
 

@@ -19,8 +19,7 @@ from keepsight.tracking import Engine, Estimate
 
 LOST_BELOW = 0.1  # the confidence that divides lost from tracked
 SURE_QUALITY, SURE_DIP = 0.68, 1.5  # to learn from a match: its least quality, and most log-odds below usual
-# To make do with a narrow look: the most log-odds below usual, and the least overlap with the quick box.
-PLAIN_DIP, PLAIN_OVERLAP = 3.5, 0.3
+SAME_THING = 0.3  # the overlap with the quick box from which a narrow look's match will do
 SECONDING = 0.75  # the quick filter's strength from which it clearly sees the target
 
 
@@ -105,7 +104,7 @@ class AdaptiveEngine(Engine[Seen]):
     def _consult(self, frame: Frame, glance: Glance, action: int) -> None:
         history = self._history
         frames, strength = history.age, min(history.strength(glance), 1)
-        match = self._match(frame, glance, strength**2, first_only=action == Action.RECALL)
+        match = self._match(frame, glance, strength, first_only=action == Action.RECALL)
         history.note_match(match, overlap(match.box, glance.box))
         # A weak match will do when the quick filter clearly sees the same thing.
         seconded = strength > SECONDING and history.agreement > 0.5 and not self._probation
@@ -136,18 +135,19 @@ class AdaptiveEngine(Engine[Seen]):
                 self.matcher.forget()
                 self._resume(frame, better)
 
-    def _match(self, frame: Frame, glance: Glance, trust: float, first_only: bool) -> Match:
-        """Ask the matcher. The prior is where the target was heading and, by `trust`, the quick box."""
+    def _match(self, frame: Frame, glance: Glance, strength: float, first_only: bool) -> Match:
+        """Ask the matcher. The prior is where the target was heading and, by `strength`, the quick box."""
+        trust = strength**2
         (x, y, w, h), seen, history = glance.around, glance.box, self._history
         window = self.matcher.window(Box(x + trust * (seen.x - x), y + trust * (seen.y - y), w, h))
         spread = 0.35 + self._motion.pace + 0.1 * history.doubts
         bumps = expect(glance.around, spread, 3.0), expect(seen, 0.2, 3.0 * trust)
         # The window's middle costs under half as much, and answers alike for a target that is plainly there.
-        first = window if history.doubts or self._probation else self.matcher.narrowed(window)
-        for part in dict.fromkeys([first, window]):
+        # In a crowd it does not: it cuts neighbours in two, and the box would grow over them.
+        plain = strength > SECONDING and not history.doubts and not self._probation
+        for part in dict.fromkeys([self.matcher.narrowed(window), window]) if plain else [window]:
             match = best_match(self.matcher.look(frame, part, first_only), bumps, floor=0.02, heed=0.4)
-            plain = trust > SECONDING**2 or match.odds > history.usual_odds - PLAIN_DIP
-            if plain and overlap(match.box, seen) > PLAIN_OVERLAP:
+            if overlap(match.box, seen) > SAME_THING:
                 break
         if match.chance > 0.1 and self._recovery.refuses(frame, match, glance.around):
             return _disowned(match)

@@ -72,7 +72,10 @@ class Recovery:
             self._search = Search(frame, home)
         self._waited += 1
         self._shaken = SHAKEN
-        windows = windows if self._waited <= EAGER else max(windows // 2, 1)
+        if self._waited > EAGER:
+            windows = max(windows // 2, 1)
+        elif self._search.soon_covered:
+            windows -= windows // 3
         places = [Window.around(home, WIDE)] if windows > 1 or self._waited % 3 == 1 else []
         if windows > len(places):
             places += self._search.windows(

@@ -28,7 +28,8 @@ class Search:
         self._waited = np.ones((rows, columns), np.float32)
         self._visits = 0
         # The more windows it takes to cover the frame, the fewer can be spared for other sizes.
-        self._zoom_every = 2 if frame.width * frame.height < 15 * (CONTEXT * box.side) ** 2 else 6
+        self.soon_covered = frame.width * frame.height < 15 * (CONTEXT * box.side) ** 2
+        self._zoom_every = 2 if self.soon_covered else 6
         x, y = box.centre
         distance = np.hypot(self._xs - x, self._ys[:, None] - y) / box.side
         self._nearness = (1 + 2 / (1 + (distance / 4) ** 2)).astype(np.float32)
