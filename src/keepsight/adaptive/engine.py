@@ -19,7 +19,8 @@ from keepsight.tracking import Engine, Estimate
 
 LOST_BELOW = 0.1  # the confidence that divides lost from tracked
 SURE_QUALITY, SURE_DIP = 0.68, 1.5  # to learn from a match: its least quality, and most log-odds below usual
-SAME_THING = 0.3  # the overlap with the quick box from which a narrow look's match will do
+# To make do with a narrow look: the most log-odds below usual, and the least overlap with the quick box.
+NARROW_DIP, NARROW_OVERLAP = 3.5, 0.3
 SECONDING = 0.75  # the quick filter's strength from which it clearly sees the target
 
 
@@ -147,7 +148,7 @@ class AdaptiveEngine(Engine[Seen]):
         plain = strength > SECONDING and not history.doubts and not self._probation
         for part in dict.fromkeys([self.matcher.narrowed(window), window]) if plain else [window]:
             match = best_match(self.matcher.look(frame, part, first_only), bumps, floor=0.02, heed=0.4)
-            if overlap(match.box, seen) > SAME_THING:
+            if match.odds > history.usual_odds - NARROW_DIP and overlap(match.box, seen) > NARROW_OVERLAP:
                 break
         if match.chance > 0.1 and self._recovery.refuses(frame, match, glance.around):
             return _disowned(match)

@@ -11,7 +11,7 @@ class AdaptiveSettings(Settings):
     weights: str | None = None  # a folder from `keepsight train default`; None: the shipped one
     integers: bool = True  # run the matcher's 8-bit twin, if the folder has one
     narrow: bool = True  # with `integers`: look at the window's middle first, if the folder has a twin for it
-    price: float = setting(0.06, 0, 1)  # of a consultation, in IoU; the learned policy weighs it
+    price: float = setting(0.04, 0, 1)  # of a consultation, in IoU; the learned policy weighs it
     longest_gap: int = setting(3, 1, 30)  # between the `learned` or `threshold` policy's consultations
     period: float = setting(2.1, 1)  # frames between the `periodic` policy's consultations
     threshold: float = setting(0.5, 0)  # the quick filter's peak under which the `threshold` policy consults
