@@ -14,6 +14,7 @@ import time
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -157,20 +158,31 @@ def decoding(clips, tracker):
 
 
 def objects(clips, tracker):
-    """Ten objects, against ten NanoTracks shared among as many threads."""
+    """Ten objects on decoded frames, against ten NanoTracks shared among as many threads."""
     images = list(islice(clips.footage.frames(), 100))
-    box = clips.footage.truth[0]
-    print("the player and nine patches at random: ", end="")
-    race(images, spread(box, *images[0].shape[1::-1], 10), tracker)
-    print("ten boxes within 3 px of the player: ", end="")
-    race(images, box + np.random.default_rng(0).uniform(-3, 3, (10, 4)), tracker)
-    print("the player and nine patches at random, from the 1080p file: ", end="")
+    for name, boxes in crowds(clips.footage.truth[0], *images[0].shape[1::-1]).items():
+        print(f"{name}: ", end="")
+        race(images, boxes, tracker)
+
+
+def crowded(clips, tracker):
+    """The same from the 1080p file, which both sides have to decode."""
     path, box = clips.camera("1080p")
-    boxes = spread(box, 1920, 1080, 10)
-    peers = nanotracks(boxes)
-    jobs = lambda: track(path, boxes, tracker), lambda: peers(frames_of(path, convert=True))
-    ours, nano = FRAMES / seconds(*jobs, repeats=2)
-    print(f"{ours:.0f} frames/s; NanoTrack {nano:.0f}: {ours / nano:.2f}x")
+    for name, boxes in crowds(box, 1920, 1080).items():
+        peers = nanotracks(boxes)
+        jobs = (
+            partial(track, path, list(boxes), tracker),
+            lambda run=peers: run(frames_of(path, convert=True)),
+        )
+        ours, nano = FRAMES / seconds(*jobs, repeats=2)
+        print(f"{name}: {ours:.0f} frames/s; NanoTrack {nano:.0f}: {ours / nano:.2f}x")
+
+
+def crowds(box, width, height):
+    return {
+        "the player and nine patches at random": spread(box, width, height, 10),
+        "ten boxes within 3 px of the player": box + np.random.default_rng(0).uniform(-3, 3, (10, 4)),
+    }
 
 
 def nanotracks(boxes):
@@ -283,7 +295,7 @@ def sizes(clips, tracker):
         print(f"{size}: " + ", ".join(f"{name} {rate:.1f}" for name, rate in rates.items()))
 
 
-PARTS = {part.__name__: part for part in (decoding, objects, length, startup, page, sizes)}
+PARTS = {part.__name__: part for part in (decoding, objects, crowded, length, startup, page, sizes)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

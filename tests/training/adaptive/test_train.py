@@ -1,6 +1,8 @@
+import shutil
+
 import numpy as np
 import pytest
-from safetensors.numpy import load_file
+from safetensors.torch import load_file
 
 import keepsight
 from keepsight import KeepsightError, weights
@@ -8,7 +10,8 @@ from keepsight.adaptive.building import SHIPPED
 from keepsight.box import overlap
 from keepsight.cli.app import run
 from keepsight.demo import Scene
-from keepsight.training.adaptive.shipping import TENSORS
+from keepsight.training.adaptive.network import MatcherNet
+from keepsight.training.adaptive.shipping import TENSORS, export_matcher
 
 SCENE = Scene(320, 180, 40, mast=0)
 
@@ -31,7 +34,7 @@ def test_fine_tuning_gives_a_folder_that_tracks(tmp_path, capsys):
     assert run([*command, "--steps", "2", "--policy-steps", "3"]) == 0
 
     before, after = load_file(SHIPPED / TENSORS), load_file(output / TENSORS)
-    assert 0 < np.abs(before["head.out.weight"] - after["head.out.weight"]).max() < 1e-2
+    assert 0 < (before["head.out.weight"] - after["head.out.weight"]).abs().max() < 1e-2
     assert weights.read_manifest(output / "matcher.onnx")["validation"]["auc"] > 60
     assert {path.name for path in output.glob("*.json")} == {path.name for path in SHIPPED.glob("*.json")}
     tracker = keepsight.create(weights=output)
@@ -42,3 +45,10 @@ def test_fine_tuning_gives_a_folder_that_tracks(tmp_path, capsys):
         keepsight.create(policy=output / "policy.onnx")
     assert run([*command, "--steps", "5"]) == 2
     assert "steps = 2" in capsys.readouterr().err
+
+
+def test_exporting_the_same_weights_again_keeps_a_folders_policy_fitting(tmp_path):
+    folder, net = shutil.copytree(SHIPPED, tmp_path / "mine"), MatcherNet()
+    net.load_state_dict(load_file(folder / TENSORS))
+    export_matcher(net, folder)
+    assert keepsight.create(weights=folder).engine.signature() == keepsight.create().engine.signature()

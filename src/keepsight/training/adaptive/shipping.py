@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor, nn
 
 from keepsight.adaptive.networks import FINDER, MEMORISER
@@ -41,10 +41,14 @@ class _Memoriser(_Finder):
 
 def export_matcher(net: MatcherNet, folder: Path) -> list[Path]:
     net.eval().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
-    export_finder(net, SIZE, folder / FINDER)
-    export_memoriser(net, SIZE, folder / MEMORISER)
-    save_file({name: value.contiguous() for name, value in net.state_dict().items()}, folder / TENSORS)
-    return [folder / FINDER, folder / MEMORISER, folder / TENSORS]
+    finder, memoriser, tensors = files = [folder / name for name in (FINDER, MEMORISER, TENSORS)]
+    content = save({name: value.contiguous() for name, value in net.state_dict().items()})
+    # A policy names the graphs by digest, and another release would export the same weights as other bytes.
+    if not all(map(Path.exists, files)) or tensors.read_bytes() != content:
+        export_finder(net, SIZE, finder)
+        export_memoriser(net, SIZE, memoriser)
+        tensors.write_bytes(content)
+    return files
 
 
 @torch.no_grad()
