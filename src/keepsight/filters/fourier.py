@@ -144,7 +144,7 @@ def _climb(spectrum: Spectrum, x: float, y: float) -> tuple[float, float, float]
     step = 2 * math.pi / n
     reach = (n - 1) // 2  # the Nyquist terms have no one phase between cells
     across = _turns(reach + 1, step * x)
-    across[0] = 0.5  # every other column stands for its mirror image too
+    across[0] = 0.5  # each later column stands for its mirror image too
     height = dx = dy = dxx = dxy = dyy = 0.0
     for v in range(-reach, reach + 1):
         plain = once = twice = 0j
