@@ -3,6 +3,7 @@
 import math
 
 from keepsight.box import Box
+from keepsight.filters.course import inside
 from keepsight.frames import Frame
 
 MIN_SIDE = 3.0
@@ -34,9 +35,8 @@ def distance(start: Box, end: Box) -> float:
 
 def bounded(box: Box, frame: Frame) -> Box:
     """With its centre in the frame, and a size that can be tracked."""
-    x, y = box.centre
     w, h = max(min(box.w, 2 * frame.width), MIN_SIDE), max(min(box.h, 2 * frame.height), MIN_SIDE)
-    return Box.from_centre(min(max(x, 0), frame.width), min(max(y, 0), frame.height), w, h)
+    return Box.from_centre(*inside(box.centre, frame), w, h)
 
 
 def clearance(box: Box, frame: Frame) -> float:

@@ -36,6 +36,7 @@ def test_fine_tuning_gives_a_folder_that_tracks(tmp_path, capsys):
     before, after = load_file(SHIPPED / TENSORS), load_file(output / TENSORS)
     assert 0 < (before["head.out.weight"] - after["head.out.weight"]).abs().max() < 1e-2
     assert weights.read_manifest(output / "matcher.onnx")["validation"]["auc"] > 60
+    assert weights.read_manifest(output / "matcher-int8.onnx")["seed"] == 0
     assert {path.name for path in output.glob("*.json")} == {path.name for path in SHIPPED.glob("*.json")}
     tracker = keepsight.create(weights=output)
     tracker.init(SCENE.frame(0), SCENE.truth[0])
