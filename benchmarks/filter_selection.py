@@ -16,13 +16,14 @@ import numpy as np
 from side_by_side import SHARED, factories, run_together
 
 import keepsight
-from keepsight import datasets, evaluation, weights
+from keepsight import datasets, evaluation
 from keepsight.cli.app import run as run_command
 from keepsight.demo import Scene
 from keepsight.evaluation import plots, strips, tables
 from keepsight.evaluation.experiment import Experiment
 from keepsight.evaluation.protocols import first_start
 from keepsight.evaluation.results import Results
+from keepsight.models import weights
 from keepsight.selection.picture import decisions, stacked
 from keepsight.selection.rules import Oracle
 from keepsight.training.selector.curves import reward_plot

@@ -28,7 +28,7 @@ from keepsight import datasets, pipeline
 from keepsight.demo import Scene
 from keepsight.evaluation.trackers import make_tracker
 from keepsight.pipeline.multi import count_threads
-from keepsight.pipeline.rendering import render
+from keepsight.rendering.render import render
 
 CORES = count_threads(None)
 FRAMES = 240

@@ -8,8 +8,8 @@ import av
 import numpy as np
 
 from keepsight.box import Box
-from keepsight.policies import FixedPolicy
-from keepsight.tracking import Engine, Estimate, Tracker
+from keepsight.core.policies import FixedPolicy
+from keepsight.core.tracking import Engine, Estimate, Tracker
 
 WIDTH, HEIGHT, SIDE = 160, 96, 20
 UNEVEN = np.cumsum([0, *np.random.default_rng(0).choice([17, 33, 40, 120], 999)]) / 1000

@@ -4,14 +4,14 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from keepsight import kernel_cache
+from keepsight.core import kernel_cache
 
 if TYPE_CHECKING:
     from keepsight.box import Box
-    from keepsight.errors import EndedEarlyError, KeepsightError
+    from keepsight.core.errors import EndedEarlyError, KeepsightError
+    from keepsight.core.tracking import Estimate, Tracker
     from keepsight.pipeline import MultiTracker, track
     from keepsight.presets import create
-    from keepsight.tracking import Estimate, Tracker
 
 __all__ = [
     "Box",
@@ -27,11 +27,11 @@ __all__ = [
 # Loaded on first use, so that `keepsight --help` does not wait for numba or the video decoder.
 _HOMES = {
     "Box": "box",
-    "EndedEarlyError": "errors",
-    "Estimate": "tracking",
-    "KeepsightError": "errors",
+    "EndedEarlyError": "core.errors",
+    "Estimate": "core.tracking",
+    "KeepsightError": "core.errors",
     "MultiTracker": "pipeline",
-    "Tracker": "tracking",
+    "Tracker": "core.tracking",
     "create": "presets",
     "track": "pipeline",
 }

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from keepsight.errors import KeepsightError
+from keepsight.core.errors import KeepsightError
 
 
 class Box(NamedTuple):
@@ -16,7 +16,7 @@ class Box(NamedTuple):
     h: float
 
     @classmethod
-    def from_centre(cls, cx: float, cy: float, w: float, h: float) -> "Box":
+    def from_centre(cls, cx: float, cy: float, w: float, h: float) -> Box:
         return cls(float(cx - w / 2), float(cy - h / 2), float(w), float(h))
 
     @property
@@ -50,7 +50,7 @@ def as_box(value: Any, width: int, height: int) -> Box:
     """Check a user's box against the size of its frame."""
     try:
         box = Box(*map(float, np.asarray(value, np.float64).reshape(4)))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise KeepsightError(f"A box is four numbers, x, y, w, h, not {value!r}.") from None
     if problem := _problem(box, width, height):
         numbers = ", ".join(f"{number:g}" for number in box)

@@ -4,9 +4,9 @@ from importlib import import_module
 from numbers import Integral
 from typing import Any
 
-from keepsight.errors import KeepsightError, unknown
-from keepsight.policies import PolicyChoice
-from keepsight.tracking import Tracker
+from keepsight.core.errors import KeepsightError, unknown
+from keepsight.core.policies import PolicyChoice
+from keepsight.core.tracking import Tracker
 
 # Each names a function `(policy, threads, **settings) -> (engine, policy)`. They are imported on demand,
 # since every engine has its own kernels to load.

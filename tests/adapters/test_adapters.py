@@ -14,8 +14,8 @@ from PIL import Image
 import keepsight
 from keepsight.adapters.opencv import TrackerKeepsight, TrackerKeepsight_create
 from keepsight.cli.app import run
+from keepsight.core.tracking import Estimate
 from keepsight.demo import Scene
-from keepsight.tracking import Estimate
 from keepsight.video.folder import list_images, read_image
 
 COUNT = 12

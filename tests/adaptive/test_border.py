@@ -3,7 +3,7 @@ import pytest
 
 from keepsight.adaptive.border import Border
 from keepsight.box import Box
-from keepsight.frames import as_frame
+from keepsight.core.frames import as_frame
 
 FRAME = as_frame(np.zeros((200, 300), np.uint8))
 

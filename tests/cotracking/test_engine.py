@@ -72,7 +72,7 @@ def test_the_margin_decides_who_labels():
     rates = []
     for policy in ("knn", "fixed", "svm"):
         tracker = started(policy=policy)
-        seen = tracker.engine.observe(keepsight.frames.as_frame(FRAMES[1]))
+        seen = tracker.engine.observe(keepsight.core.frames.as_frame(FRAMES[1]))
         tracker.update(FRAMES[1])
         labelling = tracker.engine.labelling
         assert ((labelling.logits != seen.logits) == labelling.queried).all()
@@ -83,7 +83,7 @@ def test_the_margin_decides_who_labels():
 def test_observing_changes_nothing_and_the_svm_changes_only_at_its_interval():
     tracker, changed = started(interval=4), []
     before = pickle.dumps(tracker.engine)
-    tracker.engine.observe(keepsight.frames.as_frame(FRAMES[1]))
+    tracker.engine.observe(keepsight.core.frames.as_frame(FRAMES[1]))
     assert pickle.dumps(tracker.engine) == before
     for time in range(1, 10):
         filters = tracker.engine.svm.filters.copy()

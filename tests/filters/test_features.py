@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 import keepsight
-from keepsight import weights
+from keepsight.core.frames import as_frame
 from keepsight.filters import published
 from keepsight.filters.features import FeatureExtractor, normalise
-from keepsight.frames import as_frame
+from keepsight.models import weights
 
 
 @given(st.integers(1, 9), st.integers(0, 99))

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from keepsight.errors import KeepsightError
+from keepsight.core.errors import KeepsightError
 from keepsight.formats import table
 from keepsight.formats.boxes import read_boxes
 from keepsight.formats.numbers import parse_number

@@ -7,7 +7,7 @@ from footage import read_csv
 from hypothesis import given
 from hypothesis import strategies as st
 
-from keepsight.errors import EndedEarlyError, KeepsightError
+from keepsight.core.errors import EndedEarlyError, KeepsightError
 from keepsight.formats.reading import read_track
 from keepsight.formats.rows import Footage, Row
 from keepsight.formats.writing import FORMATS, write_rows

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import keepsight
-from keepsight import weights
 from keepsight.box import overlaps
+from keepsight.core.frames import as_frame
 from keepsight.demo import Scene
-from keepsight.frames import as_frame
+from keepsight.models import weights
 from keepsight.selection.picture import decisions, stacked
 from keepsight.selection.rules import Oracle, action_overlaps, apce
 

@@ -4,8 +4,8 @@ from gymnasium.utils.env_checker import check_env
 
 import keepsight
 from keepsight.box import Box
+from keepsight.core.frames import as_frame
 from keepsight.demo import Scene
-from keepsight.frames import as_frame
 from keepsight.training.clips import Moment
 from keepsight.training.environment import Reward, TrackingEnv
 

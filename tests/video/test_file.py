@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from footage import UNEVEN, number_of, numbered, numbered_video, write_video
 
-from keepsight.errors import EndedEarlyError, KeepsightError
+from keepsight.core.errors import EndedEarlyError, KeepsightError
 from keepsight.video import open_source, spool
 from keepsight.video.file import VideoFile
 

@@ -3,7 +3,7 @@ import PIL.Image
 import pytest
 from footage import number_of, numbered
 
-from keepsight.errors import EndedEarlyError, KeepsightError
+from keepsight.core.errors import EndedEarlyError, KeepsightError
 from keepsight.video import open_source
 
 

@@ -8,7 +8,7 @@ import pytest
 from footage import number_of, numbered_video, spot_box, spot_tracker
 
 import keepsight
-from keepsight.errors import EndedEarlyError, KeepsightError
+from keepsight.core.errors import EndedEarlyError, KeepsightError
 from keepsight.video import live, open_source
 
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from footage import write_video
 
-from keepsight.crop import crop
-from keepsight.frames import as_frame
+from keepsight.core.crop import crop
+from keepsight.core.frames import as_frame
 from keepsight.video import open_source
 from keepsight.video.planar import Canvases, PlanarFrame, planes_of
 from keepsight.video.yuv import matrix_of

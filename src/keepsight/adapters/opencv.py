@@ -2,8 +2,8 @@
 
 from typing import Any, Self
 
+from keepsight.core.tracking import Estimate
 from keepsight.presets import from_spec
-from keepsight.tracking import Estimate
 
 
 class TrackerKeepsight:

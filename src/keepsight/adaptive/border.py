@@ -1,7 +1,7 @@
 """Telling when most of the target is past the frame's border. The matcher would follow the last sliver."""
 
 from keepsight.box import Box
-from keepsight.frames import Frame
+from keepsight.core.frames import Frame
 
 # The least share that must show, sideways and vertically. A person is often cut off at the waist.
 LEAST_SHOWN = (0.6, 0.3)

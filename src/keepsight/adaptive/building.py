@@ -3,17 +3,18 @@
 from pathlib import Path
 from typing import Any
 
-from keepsight import weights
 from keepsight.adaptive.engine import Action, AdaptiveEngine
 from keepsight.adaptive.networks import FINDER, MEMORISER
 from keepsight.adaptive.quick import FEATURES
 from keepsight.adaptive.rules import Bounded, Periodic, Threshold
 from keepsight.adaptive.settings import FAST, AdaptiveSettings
-from keepsight.errors import KeepsightError
-from keepsight.frames import FloatArray
-from keepsight.network import Network
-from keepsight.policies import FixedPolicy, NetworkPolicy, PolicyChoice, choose_policy
-from keepsight.tracking import Policy
+from keepsight.core.errors import KeepsightError
+from keepsight.core.frames import FloatArray
+from keepsight.core.policies import FixedPolicy, PolicyChoice, choose_policy
+from keepsight.core.tracking import Policy
+from keepsight.models import weights
+from keepsight.models.network import Network
+from keepsight.models.policy import NetworkPolicy
 
 SHIPPED = weights.FOLDER / "default"
 JUDGE, POLICY = "judge.onnx", "policy.onnx"

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from keepsight.frames import FloatArray
+from keepsight.core.frames import FloatArray
 
 LEVELS = 16
 BINS = LEVELS**3

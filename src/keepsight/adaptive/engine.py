@@ -14,8 +14,8 @@ from keepsight.adaptive.quick import Glance, QuickFilter
 from keepsight.adaptive.recovery import Recovery
 from keepsight.adaptive.settings import AdaptiveSettings
 from keepsight.box import Box, overlap
-from keepsight.frames import FloatArray, Frame
-from keepsight.tracking import Engine, Estimate
+from keepsight.core.frames import FloatArray, Frame
+from keepsight.core.tracking import Engine, Estimate
 
 LOST_BELOW = 0.1  # the confidence that divides lost from tracked
 SURE_QUALITY, SURE_DIP = 0.68, 1.5  # to learn from a match: its least quality, and most log-odds below usual

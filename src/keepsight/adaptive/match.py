@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from keepsight.adaptive.window import CELL_CENTRES, STRIDE, Window
 from keepsight.box import Box
-from keepsight.frames import FloatArray
+from keepsight.core.frames import FloatArray
 
 
 class Look(NamedTuple):

@@ -10,7 +10,7 @@ from keepsight.adaptive.match import Look, Match, best_match, expect
 from keepsight.adaptive.settings import AdaptiveSettings
 from keepsight.adaptive.window import MAX_CONTEXT, NARROW, SIZE, Window
 from keepsight.box import Box
-from keepsight.frames import FloatArray, Frame
+from keepsight.core.frames import FloatArray, Frame
 
 FIRST, RECENT = 0, 1  # the slots of remembered views
 RATE = 0.02  # of the averages, for each frame

@@ -3,8 +3,8 @@
 import math
 
 from keepsight.box import Box
+from keepsight.core.frames import Frame
 from keepsight.filters.course import inside
-from keepsight.frames import Frame
 
 MIN_SIDE = 3.0
 MOMENTUM = 0.5  # of the velocity that is expected to carry on; cameras shake, so not all

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from keepsight.adaptive.settings import AdaptiveSettings
 from keepsight.adaptive.window import NARROW, SIZE
-from keepsight.frames import FloatArray
-from keepsight.network import Network
+from keepsight.core.frames import FloatArray
+from keepsight.models.network import Network
 
 FINDER, INTEGER_FINDER, MEMORISER = "matcher.onnx", "matcher-int8.onnx", "memoriser.onnx"
 NARROW_FINDER, NARROW_MEMORISER = "matcher-narrow.onnx", "memoriser-narrow.onnx"

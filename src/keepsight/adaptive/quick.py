@@ -6,13 +6,13 @@ from typing import NamedTuple
 from numba import njit
 
 from keepsight.box import Box
+from keepsight.core.frames import FloatArray, Frame
 from keepsight.filters import fourier
 from keepsight.filters.bank import FilterBank, blend, correlate
 from keepsight.filters.features import FeatureExtractor, normalise, spectra
 from keepsight.filters.fourier import Spectrum
 from keepsight.filters.settings import FilterSettings
 from keepsight.filters.small_fourier import Waves, invert, transform, waves
-from keepsight.frames import FloatArray, Frame
 
 FEATURES = "quick.onnx"
 FILTER = FilterSettings(

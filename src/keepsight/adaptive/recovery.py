@@ -13,7 +13,7 @@ from keepsight.adaptive.rivals import Rivals
 from keepsight.adaptive.search import Search
 from keepsight.adaptive.window import Window
 from keepsight.box import Box, overlap
-from keepsight.frames import Frame
+from keepsight.core.frames import Frame
 
 FAR = 1.0  # in box sides
 WIDE = 4.1  # the context of a look around the last place

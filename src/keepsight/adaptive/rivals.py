@@ -11,8 +11,8 @@ from keepsight.adaptive.matcher import Matcher
 from keepsight.adaptive.motion import distance
 from keepsight.adaptive.window import FILL, SIZE
 from keepsight.box import Box
-from keepsight.crop import crop
-from keepsight.frames import Frame, as_frame
+from keepsight.core.crop import crop
+from keepsight.core.frames import Frame, as_frame
 
 SNAPSHOT_PIXELS = 300_000
 KNOWN = 8  # look-alikes that are followed while the target is lost

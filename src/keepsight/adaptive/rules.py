@@ -4,8 +4,8 @@ import math
 
 from keepsight.adaptive.engine import Action
 from keepsight.adaptive.signals import INDEX
-from keepsight.frames import FloatArray
-from keepsight.tracking import Policy
+from keepsight.core.frames import FloatArray
+from keepsight.core.tracking import Policy
 
 VIEW_EVERY = 6  # frames
 STALE = 8  # frames, after which a consultation refreshes the recent view whatever the policy says

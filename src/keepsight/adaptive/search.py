@@ -7,8 +7,8 @@ import numpy as np
 from keepsight.adaptive import colour
 from keepsight.adaptive.window import Window
 from keepsight.box import Box
-from keepsight.crop import crop
-from keepsight.frames import FloatArray, Frame
+from keepsight.core.crop import crop
+from keepsight.core.frames import FloatArray, Frame
 
 CONTEXT = 5.0  # wider than in tracking: a find is looked at again, so coverage matters more than detail
 ZOOMS = (1.7, 0.58, 2.6, 0.36)  # the target may come back nearer or farther

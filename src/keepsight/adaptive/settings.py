@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from keepsight.adaptive.window import MAX_CONTEXT, MIN_CONTEXT
-from keepsight.settings import Settings, setting
+from keepsight.core.settings import Settings, setting
 
 
 @dataclass(frozen=True)

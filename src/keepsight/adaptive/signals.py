@@ -8,7 +8,7 @@ import numpy as np
 from keepsight.adaptive.match import Match
 from keepsight.adaptive.motion import distance
 from keepsight.adaptive.quick import Glance
-from keepsight.frames import FloatArray
+from keepsight.core.frames import FloatArray
 
 NAMES = (
     "peak",  # the quick filter's, where 1 is an unchanged picture

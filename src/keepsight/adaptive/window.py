@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from keepsight.box import Box
-from keepsight.crop import crop
-from keepsight.frames import FloatArray, Frame
+from keepsight.core.crop import crop
+from keepsight.core.frames import FloatArray, Frame
 
 SIZE = 160  # pixels a side
 NARROW = 96  # the same for a narrow look, which sees a crop's middle at the same zoom
@@ -28,13 +28,13 @@ class Window(NamedTuple):
     size: int = SIZE
 
     @classmethod
-    def around(cls, box: Box, context: float) -> "Window":
+    def around(cls, box: Box, context: float) -> Window:
         """`context` times the box's side, stretched so that a thin target still spans a few cells."""
         stretch = math.sqrt(min(max((box.w / box.h) ** 0.6, 1 / 3), 3))
         prior = SIZE / context * stretch, SIZE / context / stretch
         return cls(box.centre, (box.w * SIZE / prior[0], box.h * SIZE / prior[1]), prior)
 
-    def middle(self, size: int) -> "Window":
+    def middle(self, size: int) -> Window:
         """The part that fills a crop of `size` at the same zoom."""
         share = size / self.size
         return Window(self.centre, (share * self.extent[0], share * self.extent[1]), self.prior, size)

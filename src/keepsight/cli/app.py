@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import keepsight
-from keepsight.errors import EndedEarlyError, KeepsightError
+from keepsight.core.errors import EndedEarlyError, KeepsightError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 train = typer.Typer(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from keepsight.cli.options import say
-from keepsight.parallel import Failure
+from keepsight.core.parallel import Failure
 
 if TYPE_CHECKING:
     from keepsight.datasets import Sequence
@@ -31,7 +31,7 @@ Scheduler = Annotated[
 ]
 
 
-def load_chosen(dataset: Path, names: list[str] | None, subset: str | None) -> list["Sequence"]:
+def load_chosen(dataset: Path, names: list[str] | None, subset: str | None) -> list[Sequence]:
     from keepsight import datasets
     from keepsight.datasets.otb import SUBSETS
 

@@ -25,7 +25,7 @@ def say(message: str) -> None:
 
 
 @contextmanager
-def frame_bar(title: str, progress: "Progress", *, show: bool = True) -> Iterator[None]:
+def frame_bar(title: str, progress: Progress, *, show: bool = True) -> Iterator[None]:
     """Follow `progress` with a bar, if standard error is a terminal."""
     if not (show and sys.stderr.isatty()):
         yield

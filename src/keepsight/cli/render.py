@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from keepsight.cli.options import Fps, Threads, frame_bar, say, stopping_gently
-from keepsight.errors import unknown
+from keepsight.core.errors import unknown
 
 
 def command(
@@ -33,7 +33,7 @@ def command(
     from keepsight.pipeline.multi import count_threads
     from keepsight.pipeline.outputs import check_outputs
     from keepsight.pipeline.progress import Progress
-    from keepsight.pipeline.rendering import render
+    from keepsight.rendering.render import render
     from keepsight.video import open_source
 
     threads = count_threads(threads)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from keepsight.cli.bench_options import Dataset, Protocol, SequenceNames, Subset, load_chosen
-from keepsight.errors import KeepsightError
+from keepsight.core.errors import KeepsightError
 
 
 def command(

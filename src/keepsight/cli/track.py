@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from keepsight.cli.options import Fps, Threads, TrackerName, frame_bar, say, stopping_gently
-from keepsight.errors import KeepsightError
+from keepsight.core.errors import KeepsightError
 
 
 def command(

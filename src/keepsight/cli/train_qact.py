@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from keepsight.errors import KeepsightError, needs_extra
+from keepsight.core.errors import KeepsightError, needs_extra
 from keepsight.training.qact.recipe import Recipe
 
 

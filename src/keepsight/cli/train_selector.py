@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from keepsight.errors import needs_extra
+from keepsight.core.errors import needs_extra
 from keepsight.training.selector.recipe import Recipe
 
 

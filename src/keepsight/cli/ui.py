@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from keepsight.cli.options import Fps, Threads, TrackerName, say, stopping_gently
-from keepsight.errors import KeepsightError, needs_extra
+from keepsight.core.errors import KeepsightError, needs_extra
 
 
 def command(

@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from keepsight import weights
 from keepsight.box import Box
+from keepsight.core.frames import FloatArray, Frame
+from keepsight.core.policies import FixedPolicy, PolicyChoice, choose_policy
+from keepsight.core.tracking import Engine, Estimate, Policy
 from keepsight.cotracking import uncertainty, vote
 from keepsight.cotracking.knn import NEGATIVES_A_FRAME, ShortMemory
 from keepsight.cotracking.sampling import Grid, Mask, Sampler, grid, scaled
 from keepsight.cotracking.settings import CotrackingSettings
 from keepsight.cotracking.svm import PartSvm
 from keepsight.cotracking.table import TablePolicy
-from keepsight.frames import FloatArray, Frame
-from keepsight.policies import FixedPolicy, PolicyChoice, choose_policy
-from keepsight.tracking import Engine, Estimate, Policy
+from keepsight.models import weights
 
 # Raise this when a change to the features or the KNN makes trained tables wrong.
 STATE_VERSION = 1

@@ -5,7 +5,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from keepsight.frames import FloatArray
+from keepsight.core.frames import FloatArray
 
 CELL = 4
 SIGNED = 12

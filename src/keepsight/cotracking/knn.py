@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from keepsight.core.frames import FloatArray
 from keepsight.cotracking.features import CHANNELS, COLOURS, FIRST_COLOUR, f32, kernel, uint64
 from keepsight.cotracking.sampling import taper
-from keepsight.frames import FloatArray
 
 BLOCK = 4
 NEGATIVES_A_FRAME = 5

@@ -6,12 +6,12 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from keepsight.box import Box
+from keepsight.core.crop import crop
+from keepsight.core.errors import KeepsightError
+from keepsight.core.frames import Frame, as_frame
+from keepsight.core.tracking import Tracker
 from keepsight.cotracking.engine import CotrackingEngine, Labelling
 from keepsight.cotracking.states import SHAPES, summarise
-from keepsight.crop import crop
-from keepsight.errors import KeepsightError
-from keepsight.frames import Frame, as_frame
-from keepsight.tracking import Tracker
 
 SIDE = 300
 KEPT, QUERIED, TARGET = "#56b4e9", "#e69f00", "#ffffff"

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keepsight.box import Box
+from keepsight.core.crop import crop
+from keepsight.core.frames import FloatArray, Frame
 from keepsight.cotracking.colour_names import colour_table
 from keepsight.cotracking.features import CELL, CHANNELS, dense_map
-from keepsight.crop import crop
-from keepsight.frames import FloatArray, Frame
 
 Mask = NDArray[np.bool_]
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from keepsight.errors import KeepsightError
-from keepsight.settings import Settings, setting
+from keepsight.core.errors import KeepsightError
+from keepsight.core.settings import Settings, setting
 
 
 @dataclass(frozen=True)

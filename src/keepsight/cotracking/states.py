@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from keepsight.core.frames import FloatArray
 from keepsight.cotracking.uncertainty import BINS
-from keepsight.frames import FloatArray
 
 SHAPES = ("certain", "uncertain", "two-peaked", "flat")
 _CENTRES = (np.arange(BINS) + 0.5) / BINS
@@ -38,7 +38,7 @@ class States(NamedTuple):
     variance_edges: FloatArray
 
     @classmethod
-    def fit(cls, histograms: list[FloatArray], means: int, variances: int) -> "States":
+    def fit(cls, histograms: list[FloatArray], means: int, variances: int) -> States:
         mean, variance, _ = np.array([summarise(histogram) for histogram in histograms]).T
         groups = np.array_split(variance[mean.argsort()], means)
         variance_edges = [np.quantile(group, np.arange(1, variances) / variances) for group in groups]

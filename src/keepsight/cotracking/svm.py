@@ -13,9 +13,9 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from keepsight.core.frames import FloatArray
 from keepsight.cotracking.features import CHANNELS, f32, kernel, uint64
 from keepsight.cotracking.sampling import Mask, grid, taper
-from keepsight.frames import FloatArray
 
 Places = NDArray[np.int8]
 

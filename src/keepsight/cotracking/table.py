@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from keepsight import weights
+from keepsight.core.frames import FloatArray
+from keepsight.core.tracking import Engine, Policy
 from keepsight.cotracking.states import States
-from keepsight.frames import FloatArray
-from keepsight.tracking import Engine, Policy
+from keepsight.models import weights
 
 # Neighbouring margins query nearly the same samples, so they share their evidence, by a Gaussian this wide.
 SMOOTHING = 2.0

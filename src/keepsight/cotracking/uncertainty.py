@@ -5,8 +5,8 @@ Scores travel as log odds: the paper's h is their logistic function, and its thr
 
 import numpy as np
 
+from keepsight.core.frames import FloatArray
 from keepsight.cotracking.sampling import Mask
-from keepsight.frames import FloatArray
 
 BINS = 100
 MARGINS = np.linspace(0, 0.5, 25)

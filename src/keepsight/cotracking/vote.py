@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from keepsight.core.frames import FloatArray
 from keepsight.cotracking.sampling import Grid
-from keepsight.frames import FloatArray
 
 # With these powers, a vote among three points on a typical peak lands near its top, and not beyond it.
 POSITION_POWER = 0.7

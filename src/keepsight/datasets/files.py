@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from keepsight.errors import KeepsightError
+from keepsight.core.errors import KeepsightError
 from keepsight.formats.boxes import read_boxes
 from keepsight.video.folder import SUFFIXES
 

@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from keepsight.core.errors import KeepsightError, unknown
 from keepsight.datasets import folder, got10k, lasot, otb, uav123, vid, vot, youtube_bb
 from keepsight.datasets.attributes import with_attributes
 from keepsight.datasets.files import find_footage, read_lines, subfolders, truth_files
 from keepsight.datasets.sequence import Sequence, name_key
-from keepsight.errors import KeepsightError, unknown
 
 # Each has `matches(path)` and `read(path)`: of a whole data set, and of one sequence's folder.
 WHOLE_LAYOUTS = (uav123, vid)

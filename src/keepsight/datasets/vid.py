@@ -6,9 +6,9 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from keepsight.core.errors import KeepsightError
 from keepsight.datasets.files import as_truth, subfolders
 from keepsight.datasets.sequence import Sequence
-from keepsight.errors import KeepsightError
 
 
 def matches(path: Path) -> bool:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from keepsight.core.errors import KeepsightError
 from keepsight.datasets.files import as_truth, find_footage, read_integers, read_lines, truth_files
 from keepsight.datasets.sequence import Sequence
-from keepsight.errors import KeepsightError
 
 NO_BOX = [np.nan] * 4
 

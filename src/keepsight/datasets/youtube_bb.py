@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from keepsight.core.errors import KeepsightError
 from keepsight.datasets.files import VIDEO_SUFFIXES, as_truth, entries
 from keepsight.datasets.sequence import Sequence
-from keepsight.errors import KeepsightError
 
 COLUMNS = "youtube_id,timestamp_ms,class_id,class_name,object_id,object_presence,xmin,xmax,ymin,ymax"
 # A label further than this many seconds past a video's end shows that the video is not the whole original.

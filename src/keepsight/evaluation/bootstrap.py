@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from keepsight.errors import KeepsightError
+from keepsight.core.errors import KeepsightError
 
 RESAMPLES = 10_000
 

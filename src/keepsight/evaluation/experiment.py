@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import keepsight
+from keepsight.core.errors import KeepsightError
+from keepsight.core.parallel import Failure, raise_failures, run_all
+from keepsight.core.tracking import Tracker
 from keepsight.datasets import Sequence
-from keepsight.errors import KeepsightError
 from keepsight.evaluation.protocols import Start, starts
 from keepsight.evaluation.results import Results
 from keepsight.evaluation.running import Run, run_sequence
 from keepsight.evaluation.scoring import SequenceScore
 from keepsight.evaluation.trackers import make_tracker, split_label
-from keepsight.parallel import Failure, raise_failures, run_all
-from keepsight.tracking import Tracker
 
 
 class Job(NamedTuple):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keepsight.errors import needs_extra
+from keepsight.core.errors import needs_extra
 from keepsight.evaluation import metrics
 from keepsight.evaluation.palette import colours
 from keepsight.evaluation.scoring import Scores

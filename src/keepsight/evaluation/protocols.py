@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from keepsight.box import Box
+from keepsight.core.errors import KeepsightError, unknown
 from keepsight.datasets import Sequence
-from keepsight.errors import KeepsightError, unknown
 
 PROTOCOLS = ("ope", "tre", "sre")
 TRE_STARTS = 20

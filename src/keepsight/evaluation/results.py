@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from keepsight.core.errors import KeepsightError, unknown
 from keepsight.datasets import Sequence, name_key
 from keepsight.datasets.files import entries, pixel_shift, subfolders
-from keepsight.errors import KeepsightError, unknown
 from keepsight.evaluation.metrics import Floats
 from keepsight.evaluation.protocols import Start, starts
 from keepsight.evaluation.running import Run
@@ -184,5 +184,5 @@ def _details(path: Path) -> dict[str, Any]:
     try:
         details = json.loads(_details_path(path).read_bytes())
         return details if details["boxes"] == hashlib.sha256(path.read_bytes()).hexdigest() else {}
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
+    except FileNotFoundError, ValueError, KeyError, TypeError:
         return {}

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keepsight.box import Box
+from keepsight.core.tracking import Estimate
 from keepsight.datasets import Sequence
 from keepsight.evaluation.metrics import Floats
 from keepsight.evaluation.protocols import Start, first_start, start_box
-from keepsight.tracking import Estimate
 
 
 class AnyTracker(Protocol):

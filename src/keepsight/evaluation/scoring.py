@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from keepsight.box import overlaps
+from keepsight.core.errors import KeepsightError
 from keepsight.datasets import Sequence
-from keepsight.errors import KeepsightError
 from keepsight.evaluation import metrics
 from keepsight.evaluation.metrics import Detections, Floats
 from keepsight.evaluation.running import AnyTracker, Run, run_sequence

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from keepsight.core.errors import KeepsightError
 from keepsight.datasets import Sequence
 from keepsight.datasets.files import is_box
-from keepsight.errors import KeepsightError
 from keepsight.evaluation.metrics import Floats
 from keepsight.evaluation.palette import colours
 from keepsight.evaluation.scoring import Scores

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from keepsight.errors import unknown
+from keepsight.core.errors import unknown
 from keepsight.evaluation.bootstrap import Interval, bootstrap, paired_bootstrap
 from keepsight.evaluation.scoring import MEANS, Scores, SequenceScore, summarise
 

@@ -15,9 +15,9 @@ import numpy as np
 
 from keepsight import presets
 from keepsight.box import Box
-from keepsight.errors import KeepsightError, unknown
+from keepsight.core.errors import KeepsightError, unknown
+from keepsight.core.tracking import Estimate
 from keepsight.evaluation.results import folder_name
-from keepsight.tracking import Estimate
 
 OPENCV_TRACKERS = {
     "csrt": "CSRT",
@@ -64,7 +64,7 @@ class OpenCVTracker:
         try:
             cv2: Any = import_module("cv2")
             kind = getattr(cv2, class_name)
-        except (ImportError, AttributeError):
+        except ImportError, AttributeError:
             raise KeepsightError(
                 f"cv2.{class_name} is not installed. It is in opencv-contrib-python-headless, "
                 "which must replace any other OpenCV wheel."
@@ -142,7 +142,7 @@ class ForeignTracker:
             if box is not None:
                 self._box = Box(*np.asarray(box, np.float64).reshape(4).tolist())
             return Estimate(self._box, float(confidence), bool(lost))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise KeepsightError(f"update should return x, y, w, h, but returned {answer!r:.80}.") from None
 
     def fingerprint(self) -> str:

@@ -3,8 +3,8 @@
 import numpy as np
 from numba import njit
 
+from keepsight.core.frames import FloatArray
 from keepsight.filters.fourier import Shift, Spectrum, shifted
-from keepsight.frames import FloatArray
 
 
 class FilterBank:

@@ -1,6 +1,6 @@
 """Where a filter should search next."""
 
-from keepsight.frames import Frame
+from keepsight.core.frames import Frame
 
 Point = tuple[float, float]
 

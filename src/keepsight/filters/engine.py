@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keepsight.box import Box
+from keepsight.core.frames import FloatArray, Frame
+from keepsight.core.policies import FixedPolicy, PolicyChoice, choose_policy
+from keepsight.core.tracking import Engine, Estimate, Policy
 from keepsight.filters import fourier
 from keepsight.filters.bank import FilterBank
 from keepsight.filters.course import Course, Point, inside
 from keepsight.filters.features import FeatureExtractor, spectra
 from keepsight.filters.settings import FilterSettings
-from keepsight.frames import FloatArray, Frame
-from keepsight.policies import FixedPolicy, PolicyChoice, choose_policy
-from keepsight.tracking import Engine, Estimate, Policy
 
 SCALE_LIMITS = (0.2, 5.0)  # of the first box's size
 MIN_SIDE = 4.0

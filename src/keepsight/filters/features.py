@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 from numba import njit
 
-from keepsight import weights
-from keepsight.crop import crop
-from keepsight.errors import KeepsightError
+from keepsight.core.crop import crop
+from keepsight.core.errors import KeepsightError
+from keepsight.core.frames import FloatArray, Frame
 from keepsight.filters import fourier, published
-from keepsight.frames import FloatArray, Frame
-from keepsight.network import Network
+from keepsight.models import weights
+from keepsight.models.network import Network
 
 SHIPPED = "log-features.onnx"
 MIN_GRID = 8

@@ -12,7 +12,7 @@ import scipy.fft
 from numba import njit
 from numpy.typing import NDArray
 
-from keepsight.frames import FloatArray
+from keepsight.core.frames import FloatArray
 
 Spectrum = NDArray[np.complex64]
 Shift = tuple[float, float]

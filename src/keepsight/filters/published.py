@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from keepsight.errors import KeepsightError, needs_extra
+from keepsight.core.errors import KeepsightError, needs_extra
 
 CROP_SIZE = 125
 MEAN_BGR = (104, 117, 123)

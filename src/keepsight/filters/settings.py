@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from keepsight.box import Box
+from keepsight.core.frames import FloatArray
+from keepsight.core.settings import Settings, setting
 from keepsight.filters import fourier
 from keepsight.filters.features import SHIPPED
-from keepsight.frames import FloatArray
-from keepsight.settings import Settings, setting
 
 # These switch off what the paper does not have.
 PLAIN = {"sample_scale": None, "momentum": 0.0, "lost_ratio": 0.0}

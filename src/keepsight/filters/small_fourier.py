@@ -4,8 +4,8 @@ import numpy as np
 import scipy.fft
 from numba import njit
 
+from keepsight.core.frames import FloatArray
 from keepsight.filters.fourier import Spectrum
-from keepsight.frames import FloatArray
 
 # Along x and along y. A real matrix treats a spectrum's row as real and imaginary parts in turn.
 Waves = tuple[FloatArray, Spectrum]

@@ -57,7 +57,7 @@ def _head(footage: Footage, count: int) -> str:
 """
 
 
-def _boxes(values: "array[float]", count: int) -> Iterator[str]:
+def _boxes(values: array[float], count: int) -> Iterator[str]:
     """Every box is a keyframe, since CVAT imports no others. It extends a track until it is `outside`."""
     for start in range(0, len(values), 5):
         frame, left, top, right, bottom = values[start : start + 5]

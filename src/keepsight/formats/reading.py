@@ -7,11 +7,11 @@ from operator import attrgetter
 import numpy as np
 
 from keepsight.box import as_box
-from keepsight.errors import KeepsightError
+from keepsight.core.errors import KeepsightError
+from keepsight.core.frames import MAX_SIDE
 from keepsight.formats.boxes import BOX_COLUMNS
 from keepsight.formats.rows import Keyframe, Row, check_keyframe_count, check_label, label_from_cell
 from keepsight.formats.table import Table, read_table
-from keepsight.frames import MAX_SIDE
 
 _REQUIRED = ("frame", *BOX_COLUMNS)
 _OPTIONAL = ("time", "id", "confidence", "lost", "label")

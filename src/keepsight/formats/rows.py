@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from keepsight.box import Box
-from keepsight.errors import KeepsightError
+from keepsight.core.errors import KeepsightError
 
 MAX_LABEL = 200
 MAX_KEYFRAMES = 100_000

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from keepsight.errors import KeepsightError
+from keepsight.core.errors import KeepsightError
 from keepsight.formats.numbers import AmbiguousNumberError, decimal_mark, is_number, parse_number
 
 MAX_BYTES = 100 * 2**20

@@ -9,7 +9,7 @@ from contextlib import closing
 from itertools import chain
 from pathlib import Path
 
-from keepsight.errors import KeepsightError, unknown
+from keepsight.core.errors import KeepsightError, unknown
 from keepsight.formats.cvat import write_cvat
 from keepsight.formats.output import Output
 from keepsight.formats.rows import Footage, Keyframe, Row, label_to_cell

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from keepsight.errors import EndedEarlyError, KeepsightError
+from keepsight.core.errors import EndedEarlyError, KeepsightError
+from keepsight.core.parallel import Failure, raise_failures, run_all
 from keepsight.formats.boxes import BOX_COLUMNS
 from keepsight.formats.table import read_table
 from keepsight.formats.whole import write_whole
 from keepsight.formats.writing import choose_format
-from keepsight.parallel import Failure, raise_failures, run_all
 from keepsight.pipeline.request import track
 from keepsight.pipeline.saving import save
 from keepsight.presets import from_spec

@@ -9,10 +9,10 @@ from numbers import Integral
 from typing import Any
 
 from keepsight.box import as_box
-from keepsight.errors import KeepsightError
-from keepsight.frames import Frame, as_frame
+from keepsight.core.errors import KeepsightError
+from keepsight.core.frames import Frame, as_frame
+from keepsight.core.tracking import Estimate, Tracker
 from keepsight.presets import check_threads, from_spec
-from keepsight.tracking import Estimate, Tracker
 
 MAX_OBJECTS = 500
 

@@ -4,7 +4,7 @@ import os
 from itertools import combinations
 from pathlib import Path
 
-from keepsight.errors import KeepsightError
+from keepsight.core.errors import KeepsightError
 from keepsight.video.folder import ImageFolder
 from keepsight.video.source import Recording, Source
 

@@ -6,14 +6,14 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from keepsight.errors import EndedEarlyError, KeepsightError
+from keepsight.core.errors import EndedEarlyError, KeepsightError
+from keepsight.core.tracking import Tracker
 from keepsight.formats.rows import Row
 from keepsight.pipeline.merge import Track, merge
 from keepsight.pipeline.multi import MultiTracker
 from keepsight.pipeline.plan import Stretch
 from keepsight.pipeline.progress import Progress
 from keepsight.pipeline.sweep import Leg, spans, sweep
-from keepsight.tracking import Tracker
 from keepsight.video.ahead import read_ahead
 from keepsight.video.source import Picture, Pictures, Recording, Source
 
@@ -57,7 +57,7 @@ class Passes:
             total += max(min(stops) - start, 0)
         return total
 
-    def rows(self) -> Generator[Row, None, None]:
+    def rows(self) -> Generator[Row]:
         with self._keeping_rows():
             for picture, _ in self._pass(list(self._backward.values()), -1):
                 self._progress.report(picture)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from keepsight.errors import EndedEarlyError
+from keepsight.core.errors import EndedEarlyError
 from keepsight.formats.rows import Row
 from keepsight.video.source import Picture
 

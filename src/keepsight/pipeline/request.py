@@ -6,13 +6,13 @@ from numbers import Integral
 from typing import Any
 
 from keepsight.box import as_box
-from keepsight.errors import KeepsightError
+from keepsight.core.errors import KeepsightError
+from keepsight.core.tracking import Tracker
 from keepsight.formats.reading import read_keyframes
 from keepsight.formats.rows import Keyframe, check_keyframe_count, check_label
 from keepsight.pipeline.multi import MAX_OBJECTS, as_tracker, count_threads
 from keepsight.pipeline.plan import plan
 from keepsight.pipeline.run import Run
-from keepsight.tracking import Tracker
 from keepsight.video.opening import SourceName, open_source
 from keepsight.video.source import Recording, Source
 

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Self
 
+from keepsight.core.tracking import Tracker
 from keepsight.formats.rows import Footage, Row
 from keepsight.pipeline.passes import Passes
 from keepsight.pipeline.plan import Stretch
 from keepsight.pipeline.progress import Progress
-from keepsight.tracking import Tracker
 from keepsight.video.source import Source
 
 

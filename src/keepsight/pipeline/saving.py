@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from keepsight.errors import EndedEarlyError, KeepsightError
+from keepsight.core.errors import EndedEarlyError, KeepsightError
 from keepsight.formats.rows import Row
 from keepsight.formats.writing import choose_format, write_rows
-from keepsight.pipeline.effects import Boxes
 from keepsight.pipeline.outputs import FileName, check_outputs
-from keepsight.pipeline.rendering import render
 from keepsight.pipeline.run import Run
+from keepsight.rendering.effects import Boxes
+from keepsight.rendering.render import render
 from keepsight.video.folder import SUFFIXES
 from keepsight.video.writer import VideoWriter, check_video_name
 

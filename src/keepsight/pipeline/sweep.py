@@ -20,7 +20,7 @@ class Leg:
     begin: int
     end: int | None
     box: Box
-    values: "array[float]" = field(default_factory=lambda: array("d"))
+    values: array[float] = field(default_factory=lambda: array("d"))
 
     def take(self) -> Track:
         """The rows since the last call, in the order tracked."""

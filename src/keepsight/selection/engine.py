@@ -6,22 +6,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from keepsight import weights
-from keepsight.errors import KeepsightError
-from keepsight.filters import fourier
-from keepsight.filters.engine import FilterEngine
-from keepsight.frames import FloatArray
-from keepsight.policies import (
+from keepsight.core.errors import KeepsightError
+from keepsight.core.frames import FloatArray
+from keepsight.core.policies import (
     FixedPolicy,
-    NetworkPolicy,
     PolicyChoice,
     RandomPolicy,
     choose_policy,
     policy_path,
 )
+from keepsight.core.tracking import Policy
+from keepsight.filters import fourier
+from keepsight.filters.engine import FilterEngine
+from keepsight.models import weights
+from keepsight.models.policy import NetworkPolicy
 from keepsight.selection.rules import ApcePolicy
 from keepsight.selection.settings import PoolSettings, trained_settings
-from keepsight.tracking import Policy
 
 MAP_SIZE = 64
 INITIAL = 0

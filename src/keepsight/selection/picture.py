@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from keepsight.errors import KeepsightError
+from keepsight.core.errors import KeepsightError
+from keepsight.core.frames import as_frame
+from keepsight.core.tracking import Estimate, Tracker
 from keepsight.filters.engine import Responses
-from keepsight.frames import as_frame
 from keepsight.selection.engine import PoolEngine
-from keepsight.tracking import Estimate, Tracker
 
 HEIGHT = 192
 GAP = 4

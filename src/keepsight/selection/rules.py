@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keepsight.box import Box, overlaps
+from keepsight.core.frames import FloatArray, as_frame
+from keepsight.core.tracking import Estimate, Policy
 from keepsight.filters.engine import FilterEngine, Responses
-from keepsight.frames import FloatArray, as_frame
-from keepsight.tracking import Estimate, Policy
 
 
 def apce(maps: FloatArray) -> FloatArray:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from keepsight import weights
+from keepsight.core.settings import setting
 from keepsight.filters.settings import PLAIN, FilterSettings
-from keepsight.settings import setting
+from keepsight.models import weights
 
 ONE_RATE = {"dynamic_rate": None}
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from keepsight.errors import KeepsightError
+from keepsight.core.errors import KeepsightError
 
 
 def save_checkpoint(path: Path, recipe: dict[str, Any], state: dict[str, Any]) -> None:

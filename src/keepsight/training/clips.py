@@ -17,8 +17,8 @@ from PIL import Image
 
 from keepsight import datasets
 from keepsight.box import Box
-from keepsight.errors import KeepsightError
-from keepsight.frames import Frame, as_frame
+from keepsight.core.errors import KeepsightError
+from keepsight.core.frames import Frame, as_frame
 from keepsight.training.progress import progress_bar
 
 # No engine looks at a target in more detail than this (pixels a side), so larger ones are stored shrunk.

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from keepsight.settings import Settings
+from keepsight.core.settings import Settings
 
 
 def command_line(name: str, options: Mapping[str, Any], settings: Settings) -> str:

@@ -2,7 +2,7 @@
 
 import torch
 
-from keepsight.errors import KeepsightError
+from keepsight.core.errors import KeepsightError
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:

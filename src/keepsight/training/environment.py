@@ -8,8 +8,8 @@ import gymnasium
 import numpy as np
 
 from keepsight.box import overlap
-from keepsight.frames import FloatArray
-from keepsight.tracking import Engine, Estimate
+from keepsight.core.frames import FloatArray
+from keepsight.core.tracking import Engine, Estimate
 from keepsight.training.clips import Moment
 
 EpisodeSource = Callable[[np.random.Generator], Iterable[Moment]]

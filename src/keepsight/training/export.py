@@ -13,7 +13,7 @@ import onnx
 import torch
 from onnxruntime.quantization import QuantType
 
-from keepsight.network import Network
+from keepsight.models.network import Network
 
 # Seven bits, so that CPUs without VNNI do not saturate and all give the same answers.
 SEVEN_BIT_WEIGHTS: dict[str, Any] = {

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keepsight.box import Box, overlap
-from keepsight.frames import as_frame
+from keepsight.core.frames import as_frame
 from keepsight.training.clips import Episodes, Moment
 
 HIDDEN = 0.75  # the covered share of a target above which it counts as absent

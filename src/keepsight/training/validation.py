@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from keepsight.core.tracking import Tracker
 from keepsight.evaluation import metrics
-from keepsight.tracking import Tracker
 from keepsight.training.clips import Clip
 
 # One very long clip would take most of the time, and still count as one.

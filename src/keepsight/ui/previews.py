@@ -7,7 +7,7 @@ from itertools import chain
 
 import PIL.Image
 
-from keepsight.errors import KeepsightError
+from keepsight.core.errors import KeepsightError
 from keepsight.video.source import Picture, Recording
 
 MAX_BYTES = 256 * 2**20
@@ -77,7 +77,7 @@ class Previews:
             try:
                 if not self._work_through():
                     continue
-            except (KeepsightError, OSError):
+            except KeepsightError, OSError:
                 pass  # Whoever asks for that frame gets the message.
             self._unreadable.update(self._coming)
 

@@ -14,8 +14,8 @@ from fastapi import FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import PlainTextResponse
 
-from keepsight.errors import KeepsightError
-from keepsight.pipeline.effects import COLOURS, LOST_COLOUR
+from keepsight.core.errors import KeepsightError
+from keepsight.rendering.effects import COLOURS, LOST_COLOUR
 from keepsight.ui.session import ConflictError, Session
 from keepsight.ui.store import Work
 

@@ -8,13 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from keepsight.errors import KeepsightError
+from keepsight.core.errors import KeepsightError
+from keepsight.core.tracking import Tracker
 from keepsight.formats.rows import Footage, Row
 from keepsight.formats.writing import keyframes_csv, write_rows
 from keepsight.pipeline.plan import Stretch, plan
 from keepsight.pipeline.request import check_frames, check_keyframes
 from keepsight.pipeline.run import Run
-from keepsight.tracking import Tracker
 from keepsight.ui.previews import Previews
 from keepsight.ui.store import Result, Store, Work
 from keepsight.video.source import Recording

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
 from keepsight.box import Box
-from keepsight.errors import KeepsightError
+from keepsight.core.errors import KeepsightError
 from keepsight.formats.rows import Keyframe
 from keepsight.video.source import Recording
 

@@ -32,7 +32,7 @@ class Soundtrack:
         self._next: tuple[float, Any] | None = None
 
     @classmethod
-    def of(cls, file: VideoFile, output: OutputContainer, stack: ExitStack) -> "Soundtrack | None":
+    def of(cls, file: VideoFile, output: OutputContainer, stack: ExitStack) -> Soundtrack | None:
         source = stack.enter_context(open_file(file.path))
         if not source.streams.audio or source.streams.audio[0].codec_context is None:
             return None

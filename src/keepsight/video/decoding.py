@@ -8,7 +8,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 from av.video.stream import VideoStream
 
-from keepsight.errors import KeepsightError
+from keepsight.core.errors import KeepsightError
 from keepsight.video.damage import DamageError, PacketWatch
 from keepsight.video.source import check_size
 
@@ -61,7 +61,7 @@ def video_stream(container: InputContainer, name: str, threads: int = 1) -> Vide
 
 def decode(
     container: InputContainer, stream: VideoStream, wanted: int | None = None
-) -> Generator[av.VideoFrame, None, None]:
+) -> Generator[av.VideoFrame]:
     """Frames in display order from the container's position, up to the first damaged one.
 
     Frames before the timestamp `wanted` may be left out.

@@ -5,7 +5,7 @@ import av.filter
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from keepsight.frames import Frame, as_frame
+from keepsight.core.frames import Frame, as_frame
 from keepsight.video.planar import Canvases, PlanarFrame, planes_of
 from keepsight.video.yuv import matrix_of
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import av
 
-from keepsight.errors import EndedEarlyError, KeepsightError
+from keepsight.core.errors import EndedEarlyError, KeepsightError
 from keepsight.video.damage import DamageError
 from keepsight.video.decoding import Clock, decode, open_file, video_stream
 from keepsight.video.display import Display
@@ -20,7 +20,7 @@ from keepsight.video.spool import Spool
 _OPENING_FRAMES = 8
 
 # A frame's number, its time in seconds, and the decoder's output.
-_Decoded = Generator[tuple[int, float, av.VideoFrame], None, None]
+_Decoded = Generator[tuple[int, float, av.VideoFrame]]
 
 
 class VideoFile(Recording):
@@ -34,7 +34,7 @@ class VideoFile(Recording):
             frames = decode(container, stream)
             try:
                 self._first = next(frames)
-            except (DamageError, StopIteration):
+            except DamageError, StopIteration:
                 raise KeepsightError(f"{path} holds no frame that can be decoded.") from None
             self.fps = float(stream.average_rate or stream.guessed_rate or 30)
             self.time_base = stream.time_base or Fraction(1, 90_000)

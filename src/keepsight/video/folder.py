@@ -7,8 +7,8 @@ import numpy as np
 import PIL.Image
 import PIL.ImageOps
 
-from keepsight.errors import EndedEarlyError, KeepsightError
-from keepsight.frames import as_frame
+from keepsight.core.errors import EndedEarlyError, KeepsightError
+from keepsight.core.frames import as_frame
 from keepsight.video.source import Image, Picture, Pictures, Recording, check_size
 
 SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}

@@ -11,7 +11,7 @@ import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from keepsight.errors import EndedEarlyError, KeepsightError
+from keepsight.core.errors import EndedEarlyError, KeepsightError
 from keepsight.video.damage import DamageError
 from keepsight.video.decoding import Clock, decode, video_stream
 from keepsight.video.display import Display
@@ -84,7 +84,7 @@ class LiveSource(Source):
                 index += 1
                 if index == stop:
                     return
-        except (av.FFmpegError, DamageError):
+        except av.FFmpegError, DamageError:
             raise EndedEarlyError(f"Stopped at frame {index}: {self.name} broke off.") from None
         finally:
             self._container.close()

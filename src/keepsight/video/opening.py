@@ -6,7 +6,7 @@ import re
 from numbers import Real
 from pathlib import Path
 
-from keepsight.errors import KeepsightError
+from keepsight.core.errors import KeepsightError
 from keepsight.video.file import VideoFile
 from keepsight.video.folder import ImageFolder
 from keepsight.video.live import LiveSource

@@ -9,7 +9,7 @@ from typing import Self, cast
 import av
 import numpy as np
 
-from keepsight.frames import CHANNEL_ORDERS, Frame
+from keepsight.core.frames import CHANNEL_ORDERS, Frame
 from keepsight.video import yuv
 
 Planes = tuple[yuv.Bytes, ...]

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from keepsight.errors import KeepsightError
-from keepsight.frames import Frame
+from keepsight.core.errors import KeepsightError
+from keepsight.core.frames import Frame
 from keepsight.video.planar import PlanarFrame
 
 Image = NDArray[np.uint8]
@@ -33,7 +33,7 @@ class Picture:
         return self.frame.pixels
 
 
-Pictures = Generator[Picture, None, None]
+Pictures = Generator[Picture]
 
 
 class Source(ABC):

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from keepsight.frames import Frame, as_frame
+from keepsight.core.frames import Frame, as_frame
 from keepsight.video.planar import Canvases, PlanarFrame, Planes
 from keepsight.video.source import Picture, Pictures
 

@@ -5,11 +5,12 @@ import pytest
 from safetensors.torch import load_file
 
 import keepsight
-from keepsight import KeepsightError, weights
+from keepsight import KeepsightError
 from keepsight.adaptive.building import SHIPPED
 from keepsight.box import overlap
 from keepsight.cli.app import run
 from keepsight.demo import Scene
+from keepsight.models import weights
 from keepsight.training.adaptive.network import MatcherNet
 from keepsight.training.adaptive.shipping import TENSORS, export_matcher
 

@@ -4,11 +4,11 @@ import torch
 from made_data import write_sequence
 
 import keepsight
-from keepsight import weights
 from keepsight.cli.app import run
 from keepsight.filters import features, fourier
 from keepsight.filters.bank import FilterBank
 from keepsight.filters.settings import FilterSettings
+from keepsight.models import weights
 from keepsight.training.clips import load_clips
 from keepsight.training.features import network, train
 from keepsight.training.features.samples import draw_batch

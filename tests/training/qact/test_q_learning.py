@@ -3,9 +3,9 @@ import pytest
 from made_data import HEIGHT, WIDTH, moving_truth, write_sequence, write_video
 
 import keepsight
-from keepsight import weights
 from keepsight.cli.app import run
 from keepsight.cotracking.table import pooled_values
+from keepsight.models import weights
 from keepsight.training.qact.learner import Learner
 from keepsight.training.qact.reward import OverlapReward
 

@@ -4,7 +4,7 @@ import pytest
 import torch
 from scipy import stats
 
-from keepsight.network import Network
+from keepsight.models.network import Network
 from keepsight.training.selector import warm_start
 from keepsight.training.selector.agents import actor_of, make_agent
 from keepsight.training.selector.export import export_actor

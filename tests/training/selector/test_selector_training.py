@@ -6,8 +6,8 @@ from gymnasium.utils.env_checker import check_env
 from made_data import HEIGHT, WIDTH, moving_truth, write_boxes, write_sequence
 
 import keepsight
-from keepsight import weights
 from keepsight.cli.app import run
+from keepsight.models import weights
 from keepsight.training.clips import Episodes, load_clips
 from keepsight.training.environment import TrackingEnv
 from keepsight.training.selector import train

@@ -8,7 +8,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from keepsight.box import Box
-from keepsight.frames import FloatArray
+from keepsight.core.frames import FloatArray
 
 Matrix = NDArray[np.float64]
 

@@ -9,7 +9,7 @@ from PIL import Image
 
 from keepsight.adaptive.window import FILL
 from keepsight.box import Box
-from keepsight.frames import FloatArray
+from keepsight.core.frames import FloatArray
 from keepsight.training.adaptive.paint import Cutout, Matrix
 from keepsight.training.clips import Clip, Episodes
 

@@ -11,8 +11,8 @@ from onnx import helper, numpy_helper
 from onnxruntime import quantization
 
 from keepsight.adaptive.window import FILL
-from keepsight.frames import FloatArray
-from keepsight.network import Network
+from keepsight.core.frames import FloatArray
+from keepsight.models.network import Network
 from keepsight.training.export import SEVEN_BIT_WEIGHTS, quietly
 
 LEVELS = 64  # of a 7-bit weight, on each side of zero

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from keepsight.adaptive.engine import Action, AdaptiveEngine, Judge
 from keepsight.adaptive.rules import Periodic
 from keepsight.box import overlap
-from keepsight.frames import FloatArray
-from keepsight.tracking import Estimate, Policy
+from keepsight.core.frames import FloatArray
+from keepsight.core.tracking import Estimate, Policy
 from keepsight.training.environment import EpisodeSource, Reward, TrackingEnv
 
 PRICES = (0.01, 0.6)  # one policy learns them all, since the price is part of its state

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from keepsight.adaptive import colour
 from keepsight.adaptive.window import FILL, MAX_CONTEXT, MIN_CONTEXT, SIZE, Window
 from keepsight.box import Box
-from keepsight.frames import FloatArray
+from keepsight.core.frames import FloatArray
 from keepsight.training.adaptive import paint
 from keepsight.training.adaptive.paint import Cutout, Matrix
 from keepsight.training.adaptive.props import BLANK, OVAL, PLAIN, SLAB, Props, blob, compose

@@ -9,15 +9,15 @@ from pathlib import Path
 import torch
 from safetensors.torch import load_file
 
-from keepsight import weights
 from keepsight.adaptive import building, quick
 from keepsight.adaptive.engine import AdaptiveEngine, Judge
 from keepsight.adaptive.settings import AdaptiveSettings
 from keepsight.adaptive.signals import INDEX
-from keepsight.frames import FloatArray
-from keepsight.policies import NetworkPolicy
+from keepsight.core.frames import FloatArray
+from keepsight.core.tracking import Policy
+from keepsight.models import weights
+from keepsight.models.policy import NetworkPolicy
 from keepsight.presets import create
-from keepsight.tracking import Policy
 from keepsight.training.adaptive.fit_matcher import MatcherRecipe, fit_matcher, validate_matcher
 from keepsight.training.adaptive.fit_policy import advantages, fit_judge, fit_policy
 from keepsight.training.adaptive.network import MatcherNet

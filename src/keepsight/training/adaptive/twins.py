@@ -10,7 +10,7 @@ from keepsight.adaptive.networks import INTEGER_FINDER, NARROW_FINDER, NARROW_ME
 from keepsight.adaptive.settings import AdaptiveSettings
 from keepsight.adaptive.window import NARROW, SIZE, Window
 from keepsight.box import Box
-from keepsight.frames import FloatArray
+from keepsight.core.frames import FloatArray
 from keepsight.training.adaptive.network import MatcherNet
 from keepsight.training.adaptive.quantise import quantise_finder
 from keepsight.training.adaptive.shipping import export_finder, export_memoriser

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import ndimage
 
 from keepsight.box import Box
-from keepsight.crop import crop
+from keepsight.core.crop import crop
+from keepsight.core.frames import FloatArray
 from keepsight.filters.settings import FilterSettings
-from keepsight.frames import FloatArray
 from keepsight.training.clips import Clip
 
 # A group is this many frames. For ranking, the last of them follows again, too large and too small.

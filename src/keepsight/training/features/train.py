@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from keepsight import weights
-from keepsight.errors import KeepsightError
+from keepsight.core.errors import KeepsightError
 from keepsight.filters.features import MIN_GRID
 from keepsight.filters.settings import FilterSettings
+from keepsight.models import weights
 from keepsight.presets import create
 from keepsight.training.checkpoints import load_checkpoint, save_checkpoint
 from keepsight.training.clips import Clip, load_clips

@@ -27,7 +27,7 @@ class Learner:
     moves: Floats  # (states, actions, next states)
 
     @classmethod
-    def blank(cls, states: int, actions: int, discount: float, random: np.random.Generator) -> "Learner":
+    def blank(cls, states: int, actions: int, discount: float, random: np.random.Generator) -> Learner:
         noise = random.uniform(0, 0.01, (states, actions))
         visits, rewards, queries = np.zeros((3, states, actions))
         return cls(discount, noise, visits, rewards, queries, np.zeros((states, actions, states)))

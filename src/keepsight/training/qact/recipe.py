@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from keepsight.settings import Settings, setting
+from keepsight.core.settings import Settings, setting
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The reward of Meshgi et al., section 2.2."""
 
-from keepsight.tracking import Estimate
+from keepsight.core.tracking import Estimate
 from keepsight.training.environment import Reward
 
 PATIENCE = 5

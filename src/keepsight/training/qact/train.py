@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from keepsight import weights
+from keepsight.core.errors import KeepsightError
+from keepsight.core.frames import FloatArray
+from keepsight.core.tracking import Tracker
 from keepsight.cotracking.engine import SHIPPED_TABLE, CotrackingEngine
 from keepsight.cotracking.settings import CotrackingSettings
 from keepsight.cotracking.states import States
 from keepsight.cotracking.table import TablePolicy
 from keepsight.cotracking.uncertainty import nearest_action
-from keepsight.errors import KeepsightError
 from keepsight.evaluation import plots
-from keepsight.frames import FloatArray
-from keepsight.tracking import Tracker
+from keepsight.models import weights
 from keepsight.training.checkpoints import load_checkpoint, save_checkpoint
 from keepsight.training.clips import Clip, Episodes, load_clips
 from keepsight.training.commands import command_line
@@ -59,7 +59,7 @@ class Run:
         }
 
     @classmethod
-    def from_plain(cls, plain: dict[str, Any]) -> "Run":
+    def from_plain(cls, plain: dict[str, Any]) -> Run:
         states = States(*(np.array(edges, np.float32) for edges in plain["states"]))
         discount, *arrays = plain["learner"]
         return cls(states, Learner(discount, *map(np.array, arrays)), plain["episodes"], plain["checks"])

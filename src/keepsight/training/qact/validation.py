@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from keepsight.core.tracking import Tracker
 from keepsight.cotracking.engine import CotrackingEngine
-from keepsight.tracking import Tracker
 from keepsight.training.clips import Clip
 from keepsight.training.validation import clip_scores
 

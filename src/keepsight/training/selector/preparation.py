@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from keepsight.box import overlaps
-from keepsight.errors import KeepsightError
-from keepsight.policies import FixedPolicy
+from keepsight.core.errors import KeepsightError
+from keepsight.core.policies import FixedPolicy
+from keepsight.core.tracking import Tracker
 from keepsight.selection.engine import PoolEngine
-from keepsight.tracking import Tracker
 from keepsight.training.clips import Clip
 from keepsight.training.progress import progress_bar
 from keepsight.training.validation import track_clip

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from keepsight.settings import Settings, setting
+from keepsight.core.settings import Settings, setting
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Xie et al., eq. 9."""
 
-from keepsight.tracking import Estimate
+from keepsight.core.tracking import Estimate
 from keepsight.training.environment import Reward
 
 

@@ -12,13 +12,13 @@ import torch
 from stable_baselines3 import DQN
 from stable_baselines3.common.callbacks import BaseCallback
 
-from keepsight import weights
+from keepsight.core.tracking import Tracker
 from keepsight.evaluation import plots
 from keepsight.formats.whole import write_whole
-from keepsight.policies import NetworkPolicy
+from keepsight.models import weights
+from keepsight.models.policy import NetworkPolicy
 from keepsight.selection.engine import PoolEngine
 from keepsight.selection.settings import PoolSettings
-from keepsight.tracking import Tracker
 from keepsight.training.checkpoints import load_checkpoint, save_checkpoint
 from keepsight.training.clips import Clip, Episodes, load_clips
 from keepsight.training.commands import command_line

@@ -12,7 +12,7 @@ from numpy.lib.format import open_memmap
 from torch import nn
 from torch.nn import functional
 
-from keepsight.frames import FloatArray
+from keepsight.core.frames import FloatArray
 from keepsight.selection.engine import PoolEngine
 from keepsight.selection.rules import action_overlaps
 from keepsight.training.environment import EpisodeSource

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import closing
 
-from keepsight.errors import KeepsightError, unknown
+from keepsight.core.errors import KeepsightError, unknown
 from keepsight.formats.rows import Row
-from keepsight.pipeline.effects import Blur, Boxes, Crop, Effect
 from keepsight.pipeline.outputs import FileName, check_outputs
 from keepsight.pipeline.progress import Progress
+from keepsight.rendering.effects import Blur, Boxes, Crop, Effect
 from keepsight.video.ahead import read_ahead
 from keepsight.video.source import Recording, Source
 from keepsight.video.writer import VideoWriter

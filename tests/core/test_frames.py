@@ -3,8 +3,8 @@ import pytest
 from PIL import Image
 
 from keepsight import KeepsightError
-from keepsight.crop import crop
-from keepsight.frames import as_frame
+from keepsight.core.crop import crop
+from keepsight.core.frames import as_frame
 
 BGR = np.random.default_rng(0).integers(0, 256, (12, 16, 3), np.uint8)
 RGB = BGR[..., ::-1].copy()

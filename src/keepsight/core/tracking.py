@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 from keepsight.box import Box, as_box
-from keepsight.errors import KeepsightError
-from keepsight.frames import FloatArray, Frame, as_frame, check_channel_order
-from keepsight.settings import Settings
+from keepsight.core.errors import KeepsightError
+from keepsight.core.frames import FloatArray, Frame, as_frame, check_channel_order
+from keepsight.core.settings import Settings
 
 
 @dataclass(frozen=True, slots=True)

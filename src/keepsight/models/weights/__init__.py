@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from keepsight.errors import KeepsightError
+from keepsight.core.errors import KeepsightError
 
 FOLDER = Path(__file__).parent
 FORMAT = 1

@@ -8,8 +8,8 @@ from typing import Any, Self
 import onnxruntime
 from numpy.typing import NDArray
 
-from keepsight.errors import KeepsightError
-from keepsight.frames import FloatArray
+from keepsight.core.errors import KeepsightError
+from keepsight.core.frames import FloatArray
 
 
 class Network:

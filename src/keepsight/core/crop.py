@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit, types
 from numpy.typing import NDArray
 
-from keepsight.frames import FloatArray, Frame
+from keepsight.core.frames import FloatArray, Frame
 
 # Source pixels read along each axis for one output pixel. The cap bounds the cost on large frames.
 TAPS = 4

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from keepsight import KeepsightError, weights
+from keepsight import KeepsightError
+from keepsight.models import weights
 
 SHIPPED = sorted(
     path for path in weights.FOLDER.rglob("*") if path.suffix in (".onnx", ".npz", ".safetensors")

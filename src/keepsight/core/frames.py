@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from keepsight.errors import KeepsightError, unknown
+from keepsight.core.errors import KeepsightError, unknown
 
 FloatArray = NDArray[np.float32]
 

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from keepsight.crop import crop
-from keepsight.frames import as_frame
+from keepsight.core.crop import crop
+from keepsight.core.frames import as_frame
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (40, 50, 3), np.uint8)
 MARGIN = 80

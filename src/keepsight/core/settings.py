@@ -6,7 +6,7 @@ import numbers
 import os
 from typing import Any, Self, get_args, get_type_hints
 
-from keepsight.errors import KeepsightError, unknown
+from keepsight.core.errors import KeepsightError, unknown
 
 
 def setting(default: Any, low: float = -math.inf, high: float = math.inf) -> Any:

@@ -5,15 +5,12 @@ import os
 import uuid
 from collections.abc import Callable, Container, Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from keepsight import weights
-from keepsight.errors import KeepsightError, unknown
-from keepsight.frames import FloatArray
-from keepsight.network import Network
-from keepsight.tracking import Engine, Policy
+from keepsight.core.errors import KeepsightError, unknown
+from keepsight.core.frames import FloatArray
+from keepsight.core.tracking import Policy
 
 PolicyChoice = str | os.PathLike[str] | Callable[[FloatArray], int] | None
 
@@ -45,25 +42,6 @@ class RandomPolicy(Policy):
 
     def describe(self) -> str:
         return f"random {self.seed}"
-
-
-class NetworkPolicy(Policy):
-    """The highest of an ONNX network's scores: (1, *state_shape) in, (1, action_count) out.
-
-    It is refused unless its manifest fits `engine`. A trainer, which has no manifest yet, gives none.
-    """
-
-    def __init__(self, path: Path, engine: Engine[Any] | None = None, threads: int | None = None) -> None:
-        if engine:
-            weights.check_fit(path, engine.signature())
-        self._network = Network(path, threads)
-        self._digest = weights.digest(path)
-
-    def __call__(self, state: FloatArray) -> int:
-        return int(self._network(state[None])[0].argmax())
-
-    def describe(self) -> str:
-        return f"network {self._digest}"
 
 
 class CallablePolicy(Policy):

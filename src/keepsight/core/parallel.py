@@ -5,7 +5,7 @@ from concurrent.futures import BrokenExecutor
 from functools import partial
 from typing import Any, NamedTuple
 
-from keepsight.errors import EndedEarlyError, KeepsightError, needs_extra
+from keepsight.core.errors import EndedEarlyError, KeepsightError, needs_extra
 
 CONNECT_SECONDS = 10
 WAIT_FOR_WORKER_SECONDS = 120
@@ -20,7 +20,7 @@ class Failure(NamedTuple):
 
 
 # A job's position in the list, and its result or Failure.
-Outcomes = Generator[tuple[int, Any], None, None]
+Outcomes = Generator[tuple[int, Any]]
 
 
 def run_all(

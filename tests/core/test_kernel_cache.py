@@ -1,7 +1,7 @@
 import os
 from pathlib import Path
 
-from keepsight import kernel_cache
+from keepsight.core import kernel_cache
 
 
 def test_a_private_folder_is_made_only_when_nothing_is_writable(monkeypatch):

@@ -1,0 +1,1 @@
+"""Trained networks: their sessions, manifests and shipped weights."""

@@ -1,0 +1,1 @@
+"""Effects that are painted on a video from its tracks."""
