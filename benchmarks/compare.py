@@ -86,7 +86,10 @@ def own_scores(named, sequences, runs, folder):
         stamp = {"tracker": make().fingerprint()}
         for sequence, run in zip(sequences, runs[label], strict=True):
             Results(folder / label).save(sequence, first_start(sequence), run, stamp)
-    return {label: list(map(evaluation.score_sequence, sequences, own)) for label, own in runs.items()}
+    return {
+        label: list(map(evaluation.score_sequence, sequences, own, strict=True))
+        for label, own in runs.items()
+    }
 
 
 def stored_scores(named, sequences, runs, folder):

@@ -22,7 +22,7 @@ def plain_crop(centre, extent, size, fill):
             2 * half
         )
 
-    across, down = map(weights, centre, extent, size, padded.shape[1::-1])
+    across, down = map(weights, centre, extent, size, padded.shape[1::-1], strict=True)
     return down @ padded.transpose(2, 0, 1) @ across.T
 
 

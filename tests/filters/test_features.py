@@ -27,7 +27,10 @@ def test_an_archive_in_dcfnets_layout_gives_its_two_convolutions(tmp_path):
     image = random.integers(0, 256, (125, 125, 3), np.uint8)
 
     def convolve(maps, kernels, biases):
-        sums = [sum(map(lambda m, k: ndimage.correlate(m, k, mode="constant"), maps, one)) for one in kernels]
+        sums = [
+            sum(ndimage.correlate(m, k, mode="constant") for m, k in zip(maps, one, strict=True))
+            for one in kernels
+        ]
         return np.array(sums) + biases[:, None, None]
 
     centred = (image - np.array([104.0, 117, 123])).transpose(2, 0, 1)

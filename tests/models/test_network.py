@@ -11,7 +11,7 @@ from keepsight.models.network import Network
 def test_onnxruntime_leaves_no_device_id_or_telemetry_queue(tmp_path):
     unset = ("ORT_DISABLE_TELEMETRY", "XDG_CACHE_HOME", "CI")
     environment = {name: value for name, value in os.environ.items() if name not in unset}
-    code = "import keepsight; from keepsight.models import network, weights; network.Network(weights.find('features.onnx'))"
+    code = "from keepsight.models import network, weights; network.Network(weights.find('features.onnx'))"
     subprocess.run([sys.executable, "-c", code], env=environment | {"HOME": str(tmp_path)}, check=True)
     assert list(tmp_path.iterdir()) == []
 

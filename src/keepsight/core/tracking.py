@@ -6,7 +6,7 @@ import json
 import threading
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, Generic, Protocol, Self, TypeVar
+from typing import Any, Protocol, Self
 
 from keepsight.box import Box, as_box
 from keepsight.core.errors import KeepsightError
@@ -31,10 +31,7 @@ class Seen(Protocol):
         """The policy's input, of the engine's `state_shape`."""
 
 
-SeenT = TypeVar("SeenT", bound=Seen)
-
-
-class Engine(ABC, Generic[SeenT]):
+class Engine[SeenT: Seen](ABC):
     """A tracker without its policy. Tracking and training both drive it through these methods alone.
 
     It must pickle, and must keep no reference to a frame after `apply`: callers reuse their buffers.

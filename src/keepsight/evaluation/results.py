@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from keepsight.core.atomic import write_atomic
 from keepsight.core.errors import KeepsightError, unknown
 from keepsight.datasets import Sequence, name_key
 from keepsight.datasets.files import entries, pixel_shift, subfolders
@@ -20,7 +21,6 @@ from keepsight.evaluation.protocols import Start, starts
 from keepsight.evaluation.running import Run
 from keepsight.evaluation.scoring import SequenceScore, score_sequence
 from keepsight.formats.boxes import read_boxes
-from keepsight.formats.whole import write_whole
 
 DETAILS = "details"
 PER_FRAME = ("confidence", "lost", "seconds", "cpu_seconds")
@@ -37,8 +37,8 @@ class Results:
         values = {name: _as_json(getattr(run, name)[run.start :]) for name in PER_FRAME}
         details = {"stamp": stamp, "boxes": hashlib.sha256(text).hexdigest(), **values}
         # The details name the boxes by their hash, so a stop between the two writes is found out.
-        write_whole(_details_path(path), json.dumps(details).encode())
-        write_whole(path, text)
+        write_atomic(_details_path(path), json.dumps(details).encode())
+        write_atomic(path, text)
 
     def is_current(self, sequence: Sequence, start: Start, stamp: dict[str, Any]) -> bool:
         return _details(self._path(sequence, start)).get("stamp") == stamp

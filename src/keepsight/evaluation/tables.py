@@ -30,7 +30,9 @@ class Table(NamedTuple):
         cells = [[cell.replace("|", r"\|") for cell in row] for row in self.cells()]
         widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
         cells.insert(1, ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])
-        padded = [[row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])] for row in cells]
+        padded = [
+            [row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:], strict=True)] for row in cells
+        ]
         return "\n".join(f"| {' | '.join(row)} |" for row in padded)
 
 

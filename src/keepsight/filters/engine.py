@@ -125,7 +125,7 @@ class FilterEngine(Engine[Responses]):
         if action not in seen.scaled:
             x, y, _ = seen.peaks[action].tolist()
             shifts = [(x / factor, y / factor) for factor in self._factors]
-            samples = np.stack([*map(self._sample, seen.features, shifts)])
+            samples = np.stack([*map(self._sample, seen.features, shifts, strict=True)])
             peaks = fourier.find_peaks(self._bank.respond(samples, slice(action, action + 1))[0])
             best = int((peaks[:, 2] * self._penalties).argmax())
             x, y, _ = peaks[best].tolist()

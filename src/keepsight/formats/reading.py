@@ -55,7 +55,7 @@ def _rows(table: Table) -> list[Row]:
         ids = [numbers.get(label, 1) for label in labels]
     x, y, w, h = (_pixels(table, name) for name in BOX_COLUMNS)
     times, confidences = _optional(table, "time", np.nan), _optional(table, "confidence", 1.0)
-    rows = list(map(Row, frames, times, ids, x, y, w, h, confidences, _lost(table), labels))
+    rows = list(map(Row, frames, times, ids, x, y, w, h, confidences, _lost(table), labels, strict=False))
 
     order = np.lexsort((ids, frames))
     repeats = np.flatnonzero((np.diff(np.array([frames, ids])[:, order]) == 0).all(0))

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from keepsight.core.atomic import write_atomic
 from keepsight.core.errors import EndedEarlyError, KeepsightError
 from keepsight.core.parallel import Failure, raise_failures, run_all
 from keepsight.formats.boxes import BOX_COLUMNS
 from keepsight.formats.table import read_table
-from keepsight.formats.whole import write_whole
 from keepsight.formats.writing import choose_format
 from keepsight.pipeline.request import track
 from keepsight.pipeline.saving import save
@@ -78,7 +78,7 @@ def run_batch(
             if content:
                 # A track that ended early gets another name, so that it never passes for a whole one.
                 path = video.output.with_suffix(f".partial{video.output.suffix}") if failure else video.output
-                write_whole(path, content)
+                write_atomic(path, content)
             if failure:
                 failures[video.output.stem] = failure
             if on_done:

@@ -5,15 +5,14 @@ from typing import Any
 
 import torch
 
+from keepsight.core.atomic import atomic_path
 from keepsight.core.errors import KeepsightError
 
 
 def save_checkpoint(path: Path, recipe: dict[str, Any], state: dict[str, Any]) -> None:
     """Store tensors and plain values. An interruption leaves the previous checkpoint whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".partial")
-    torch.save({"recipe": recipe, "state": state}, partial)
-    partial.replace(path)
+    with atomic_path(path) as draft:
+        torch.save({"recipe": recipe, "state": state}, draft)
 
 
 def load_checkpoint(path: Path, recipe: dict[str, Any]) -> dict[str, Any] | None:

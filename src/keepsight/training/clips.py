@@ -2,8 +2,6 @@
 
 import hashlib
 import itertools
-import os
-import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -17,7 +15,9 @@ from PIL import Image
 
 from keepsight import datasets
 from keepsight.box import Box
+from keepsight.core.atomic import atomic_path
 from keepsight.core.errors import KeepsightError
+from keepsight.core.folders import cache_folder
 from keepsight.core.frames import Frame, as_frame
 from keepsight.training.progress import progress_bar
 
@@ -88,7 +88,7 @@ def _clip(sequence: datasets.Sequence, shrink: float) -> Clip:
     identity = (sequence.source.resolve(), sequence.source.stat().st_mtime_ns, len(sequence.truth), size)
     # Targets may cover different stretches of one source: the first frame tells them apart.
     key = hashlib.sha256(repr(identity).encode() + first.tobytes()).hexdigest()[:24]
-    cache = Path(os.environ.get("KEEPSIGHT_CACHE", Path.home() / ".cache" / "keepsight")) / f"{key}.npy"
+    cache = cache_folder() / f"{key}.npy"
     if not cache.exists():
         _decode(sequence, size, cache)
     scale = np.tile([size[0] / width, size[1] / height], 2)
@@ -96,17 +96,13 @@ def _clip(sequence: datasets.Sequence, shrink: float) -> Clip:
 
 
 def _decode(sequence: datasets.Sequence, size: tuple[int, int], cache: Path) -> None:
-    cache.parent.mkdir(parents=True, exist_ok=True)
     header = {"descr": "|u1", "fortran_order": False, "shape": (len(sequence.truth), size[1], size[0], 3)}
-    with tempfile.TemporaryDirectory(dir=cache.parent) as folder:
-        partial = Path(folder) / cache.name
-        with partial.open("wb") as file:
-            np.lib.format.write_array_header_1_0(file, header)
-            for image in sequence.frames():
-                if image.shape[1::-1] != size:
-                    image = np.asarray(Image.fromarray(image).resize(size, Image.Resampling.BOX))
-                file.write(np.ascontiguousarray(image).data)
-        partial.replace(cache)
+    with atomic_path(cache) as draft, draft.open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, header)
+        for image in sequence.frames():
+            if image.shape[1::-1] != size:
+                image = np.asarray(Image.fromarray(image).resize(size, Image.Resampling.BOX))
+            file.write(np.ascontiguousarray(image).data)
 
 
 class Moment(NamedTuple):

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
 from keepsight.box import Box
+from keepsight.core.atomic import write_atomic
 from keepsight.core.errors import KeepsightError
 from keepsight.formats.rows import Keyframe
 from keepsight.video.source import Recording
@@ -68,7 +69,7 @@ class Store:
             ) from None
 
     def save_work(self, work: Work) -> None:
-        self._write(self._work, work.model_dump_json(indent=1).encode())
+        write_atomic(self._work, work.model_dump_json(indent=1).encode())
 
     def load_results(self) -> dict[str, Result]:
         return {
@@ -84,15 +85,9 @@ class Store:
             for key, result in results.items()
         }
         for key in changed:
-            self._write(paths[key], np.asarray(results[key].values, "<f8").tobytes())
+            write_atomic(paths[key], np.asarray(results[key].values, "<f8").tobytes())
         for path in set(self._result_files()) - set(paths.values()):
             path.unlink(missing_ok=True)
 
     def _result_files(self) -> list[Path]:
         return [*self.folder.glob("*.part"), *self.folder.glob("*.rows")]
-
-    def _write(self, path: Path, content: bytes) -> None:
-        """Whole or not at all."""
-        draft = path.with_suffix(".draft")
-        draft.write_bytes(content)
-        draft.replace(path)

@@ -12,9 +12,9 @@ import torch
 from stable_baselines3 import DQN
 from stable_baselines3.common.callbacks import BaseCallback
 
+from keepsight.core.atomic import write_atomic
 from keepsight.core.tracking import Tracker
 from keepsight.evaluation import plots
-from keepsight.formats.whole import write_whole
 from keepsight.models import weights
 from keepsight.models.policy import NetworkPolicy
 from keepsight.selection.engine import PoolEngine
@@ -204,4 +204,4 @@ class _Watcher(BaseCallback):
 
 
 def _write_json(path: Path, value: Any) -> None:
-    write_whole(path, (json.dumps(value) + "\n").encode())
+    write_atomic(path, (json.dumps(value) + "\n").encode())

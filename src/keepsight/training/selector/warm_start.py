@@ -12,6 +12,7 @@ from numpy.lib.format import open_memmap
 from torch import nn
 from torch.nn import functional
 
+from keepsight.core.atomic import atomic_path
 from keepsight.core.frames import FloatArray
 from keepsight.selection.engine import PoolEngine
 from keepsight.selection.rules import action_overlaps
@@ -63,8 +64,8 @@ def record_choices(engine: PoolEngine, episodes: EpisodeSource, frames: int, fol
                 engine.apply(seen, action)
     states.flush()
     # Written last: its presence says that the folder is whole.
-    np.save(folder / "outcomes.partial.npy", np.array(outcomes, np.float32))
-    (folder / "outcomes.partial.npy").replace(folder / "outcomes.npy")
+    with atomic_path(folder / "outcomes.npy") as draft:
+        np.save(draft, np.array(outcomes, np.float32))
 
 
 def gains_of(outcomes: FloatArray) -> FloatArray:
