@@ -17,7 +17,12 @@ Dataset = Annotated[
     Path, typer.Argument(help="OTB, GOT-10k, LaSOT, UAV123, VOT, VID, YouTube-BB, or a folder of sequences.")
 ]
 Protocol = Annotated[
-    str, typer.Option(metavar="ope|tre|sre", help="One pass, 20 start frames, or 12 disturbed start boxes.")
+    str,
+    typer.Option(
+        metavar="ope|starts|tre|sre",
+        help="One pass; four runs of up to 300 frames, which is steadier; "
+        "20 start frames; or 12 disturbed start boxes.",
+    ),
 ]
 Subset = Annotated[str | None, typer.Option(metavar="otb2013|tb50|otb100", help="Only one of OTB's subsets.")]
 SequenceNames = Annotated[

@@ -50,6 +50,10 @@ class Sequence:
 
     def frames(self, start: int = 0) -> Iterator[Image]:
         """uint8 BGR pictures, one for each row of `truth` from `start`."""
+        return self.pictures(range(start, len(self.truth)))
+
+    def pictures(self, wanted: range) -> Iterator[Image]:
+        """The pictures of consecutive rows, forward or backward."""
         footage = open_footage(self.source, self.name)
         count, first, rows = footage.count(), self.offset or 0, len(self.truth)
         if count < first + rows or (self.offset is None and count > rows):
@@ -57,7 +61,11 @@ class Sequence:
             raise KeepsightError(
                 f"{self.name} has {rows} boxes{since}, but {self.source} has {count} frames."
             )
-        return (picture.image for picture in footage.frames(first + start, first + rows))
+        if wanted.step > 0:
+            pictures = footage.frames(first + wanted.start, first + wanted.stop)
+        else:
+            pictures = footage.frames_backward(first + wanted.stop + 1, first + wanted.start + 1)
+        return (picture.image for picture in pictures)
 
 
 def open_footage(source: Path, name: str) -> Recording:

@@ -13,7 +13,7 @@ from keepsight.core.tracking import Tracker
 from keepsight.datasets import Sequence
 from keepsight.evaluation.protocols import Start, starts
 from keepsight.evaluation.results import Results
-from keepsight.evaluation.running import Run, run_sequence
+from keepsight.evaluation.running import Run, run_starts
 from keepsight.evaluation.scoring import SequenceScore
 from keepsight.evaluation.trackers import make_tracker, split_label
 
@@ -52,13 +52,11 @@ class Experiment:
             every += [
                 Job(label, spec, fingerprint, sequence, start, str(Path.cwd()))
                 for sequence in sequences
-                for start in starts(sequence, protocol)
+                for start in dict.fromkeys(starts(sequence, protocol))
             ]
         self._version = keepsight.__version__
         self.total = len(every)
-        stale = [job for job in every if force or not self._is_current(job)]
-        # Longest first, so that no worker is left with a long one at the end.
-        self.pending = sorted(stale, key=lambda job: job.start.frame - len(job.sequence.truth))
+        self.pending = [job for job in every if force or not self._is_current(job)]
 
     def run(
         self,
@@ -70,15 +68,18 @@ class Experiment:
         failures = {}
         for results in self.results.values():
             results.folder.mkdir(parents=True, exist_ok=True)
-        with closing(run_all(_run, self.pending, jobs, scheduler)) as outcomes:
+        batches = _batches(self.pending)
+        with closing(run_all(_run, batches, jobs, scheduler)) as outcomes:
             for index, outcome in outcomes:
-                job = self.pending[index]
-                if isinstance(outcome, Failure):
-                    failures[job.name] = outcome
-                else:
-                    self.results[job.label].save(job.sequence, job.start, outcome, self._stamp(job))
-                if on_done:
-                    on_done(job.name, failures.get(job.name))
+                for place, job in enumerate(batches[index]):
+                    if isinstance(outcome, Failure):
+                        failures[job.name] = outcome
+                    else:
+                        self.results[job.label].save(
+                            job.sequence, job.start, outcome[place], self._stamp(job)
+                        )
+                    if on_done:
+                        on_done(job.name, failures.get(job.name))
         raise_failures(failures, self.total)
 
     def _is_current(self, job: Job) -> bool:
@@ -113,10 +114,28 @@ def _last_change(source: Path) -> int | None:
     )
 
 
-def _run(job: Job) -> Run:
+def _batches(jobs: list[Job]) -> list[list[Job]]:
+    """A sequence's four `starts` stay together, to share its frames. Other runs are long enough alone."""
+    batches: dict[Any, list[Job]] = {}
+    for job in jobs:
+        key = job.label, job.sequence, None if job.start.protocol == "starts" else job.start
+        batches.setdefault(key, []).append(job)
+    # Longest first, so that no worker is left with a long one at the end.
+    return sorted(
+        batches.values(),
+        key=lambda batch: -sum(len(job.start.frames(len(job.sequence.truth))) for job in batch),
+    )
+
+
+def _run(batch: list[Job]) -> list[Run]:
+    job = batch[0]
     with suppress(OSError):  # A worker on another machine may not have it.
         os.chdir(job.directory)
-    tracker = make_tracker(job.spec)
-    if isinstance(tracker, Tracker) and tracker.fingerprint() != job.fingerprint:
-        raise KeepsightError("Its weights changed during the run, or differ on the worker.")
-    return run_sequence(tracker, job.sequence, job.start)
+
+    def make() -> Any:
+        tracker = make_tracker(job.spec)
+        if isinstance(tracker, Tracker) and tracker.fingerprint() != job.fingerprint:
+            raise KeepsightError("Its weights changed during the run, or differ on the worker.")
+        return tracker
+
+    return run_starts(make, job.sequence, [one.start for one in batch])

@@ -1,4 +1,4 @@
-"""Where runs start, under the three protocols of Wu, Lim and Yang's "Object Tracking Benchmark"."""
+"""Where runs start and end: `starts`, and the three of Wu, Lim and Yang's "Object Tracking Benchmark"."""
 
 import math
 from typing import NamedTuple
@@ -9,7 +9,10 @@ from keepsight.box import Box
 from keepsight.core.errors import KeepsightError, unknown
 from keepsight.datasets import Sequence
 
-PROTOCOLS = ("ope", "tre", "sre")
+PROTOCOLS = ("ope", "tre", "sre", "starts")
+STARTS = 4
+STARTS_LONGEST_RUN = 300
+STARTS_SMALLEST_SIDE = 4
 TRE_STARTS = 20
 TRE_SHORTEST_RUN = 20
 
@@ -23,6 +26,13 @@ class Start(NamedTuple):
     frame: int
     protocol: str = "ope"
     variant: str = ""  # tells the runs of one sequence apart
+
+    def frames(self, length: int) -> range:
+        """The frames of its run in a sequence of `length`, in the order that they are tracked."""
+        if self.protocol != "starts":
+            return range(self.frame, length)
+        way = range(self.frame, length) if self.frame < length / 2 else range(self.frame, -1, -1)
+        return way[:STARTS_LONGEST_RUN]
 
 
 def first_start(sequence: Sequence) -> Start:
@@ -39,7 +49,16 @@ def starts(sequence: Sequence, protocol: str) -> list[Start]:
         return [Start(first.frame, protocol, variant) for variant in (*SHIFTS, *CORNERS, *SCALES)]
     if protocol == "tre":
         return [Start(frame, protocol, f"from-{frame}") for frame in _spread(sequence) or [first.frame]]
+    if protocol == "starts":
+        return [Start(frame, protocol, f"from-{frame}") for frame in _evenly_spaced(sequence)]
     raise unknown("protocol", protocol, PROTOCOLS)
+
+
+def _evenly_spaced(sequence: Sequence) -> list[int]:
+    """Always four, so a sequence with fewer boxes repeats some. Tiny boxes serve only if all are tiny."""
+    large = (sequence.truth[:, 2:] >= STARTS_SMALLEST_SIDE).all(1)
+    frames = np.flatnonzero(large if large.any() else sequence.visible)
+    return frames[np.linspace(0, len(frames) - 1, STARTS).round().astype(int)].tolist()
 
 
 def _spread(sequence: Sequence) -> list[int]:

@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from keepsight.core.atomic import write_atomic
 from keepsight.core.errors import KeepsightError, unknown
 from keepsight.datasets import Sequence, name_key
 from keepsight.datasets.files import entries, pixel_shift, subfolders
 from keepsight.evaluation.metrics import Floats
-from keepsight.evaluation.protocols import Start, starts
+from keepsight.evaluation.protocols import PROTOCOLS, Start, starts
 from keepsight.evaluation.running import Run
 from keepsight.evaluation.scoring import SequenceScore, score_sequence
 from keepsight.formats.boxes import read_boxes
@@ -33,8 +34,8 @@ class Results:
     def save(self, sequence: Sequence, start: Start, run: Run, stamp: dict[str, Any]) -> None:
         """`stamp` says what the run depended on."""
         path = self._path(sequence, start)
-        text = box_text(run.boxes[_first_row(start) :] + pixel_shift(sequence.origin)).encode()
-        values = {name: _as_json(getattr(run, name)[run.start :]) for name in PER_FRAME}
+        text = box_text(run.boxes[_file_rows(run)] + pixel_shift(sequence.origin)).encode()
+        values = {name: _as_json(getattr(run, name)[run.frames]) for name in PER_FRAME}
         details = {"stamp": stamp, "boxes": hashlib.sha256(text).hexdigest(), **values}
         # The details name the boxes by their hash, so a stop between the two writes is found out.
         write_atomic(_details_path(path), json.dumps(details).encode())
@@ -64,11 +65,12 @@ class Results:
         found = []
         for start in starts(sequence, protocol):
             for path in self._find(sequence, start):
-                run, details = Run.blank(len(sequence.truth), start.frame), _details(path)
-                run.boxes[_first_row(start) :] = _read_rows(path, sequence, start)
+                run, details = Run.blank(len(sequence.truth), start), _details(path)
+                rows = _file_rows(run)
+                run.boxes[rows] = _read_rows(path, sequence, len(rows))
                 for name in PER_FRAME:
-                    if len(details.get(name, ())) == len(sequence.truth) - run.start:
-                        getattr(run, name)[run.start :] = np.array(details[name], np.float64)
+                    if len(details.get(name, ())) == len(run.frames):
+                        getattr(run, name)[run.frames] = np.array(details[name], np.float64)
                 found.append((run, details.get("stamp")))
         return found
 
@@ -91,7 +93,7 @@ class Results:
             repeats = (self.folder / sequence.name).glob("*_[0-9][0-9][0-9].txt")
             if paths := spelt or sorted(file for file in repeats if not file.name.startswith(".")):
                 return paths
-        rows = len(sequence.truth) - _first_row(start)
+        rows = len(_file_rows(Run.blank(len(sequence.truth), start)))
         raise KeepsightError(
             f"{sequence.name} has {rows} frames, but {self.folder.name} has 0 boxes: there is no {path}."
         )
@@ -147,21 +149,22 @@ def box_text(boxes: Floats) -> str:
 
 
 def _holds_results(folder: Path) -> bool:
-    return any(next(folder.glob(pattern), None) for pattern in ("*.txt", "[ts]re/*.txt", "*/*_001.txt"))
+    patterns = ("*.txt", "*/*_001.txt", *(f"{protocol}/*.txt" for protocol in PROTOCOLS[1:]))
+    return any(next(folder.glob(pattern), None) for pattern in patterns)
 
 
 def _is_part(folder: Path) -> bool:
     """Whether this belongs inside one tracker's folder."""
-    return folder.name in ("times", "tre", "sre") or (folder / f"{folder.name}_001.txt").exists()
+    return folder.name in ("times", *PROTOCOLS[1:]) or (folder / f"{folder.name}_001.txt").exists()
 
 
-def _first_row(start: Start) -> int:
-    """TRE's files begin at their start frame. The others have a row for every frame."""
-    return start.frame if start.protocol == "tre" else 0
+def _file_rows(run: Run) -> NDArray[np.intp]:
+    """The frame of each line in a run's file. OPE's and SRE's have a line for every frame."""
+    return np.arange(len(run.boxes)) if run.plan.protocol in ("ope", "sre") else run.frames
 
 
-def _read_rows(path: Path, sequence: Sequence, start: Start) -> Floats:
-    boxes, rows = read_boxes(path), len(sequence.truth) - _first_row(start)
+def _read_rows(path: Path, sequence: Sequence, rows: int) -> Floats:
+    boxes = read_boxes(path)
     if len(boxes) == rows + sequence.dropped_rows:
         boxes = boxes[sequence.dropped_rows :]
     if (sequence.benchmark, sequence.name) == ("lasot", "monkey-17"):

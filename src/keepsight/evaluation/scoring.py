@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,15 @@ from keepsight.core.errors import KeepsightError
 from keepsight.datasets import Sequence
 from keepsight.evaluation import metrics
 from keepsight.evaluation.metrics import Detections, Floats
-from keepsight.evaluation.running import AnyTracker, Run, run_sequence
+from keepsight.evaluation.protocols import starts
+from keepsight.evaluation.running import AnyTracker, Run, run_starts
+
+WRONG_BELOW = 0.1  # IoU
 
 
 @dataclass(frozen=True)
 class SequenceScore:
-    """One tracker on one sequence. Several runs (TRE, SRE, repeats) are pooled over their frames."""
+    """One tracker on one sequence. Runs are averaged under `starts`, and otherwise pooled over frames."""
 
     sequence: Sequence
     runs: list[Run]
@@ -24,9 +28,16 @@ class SequenceScore:
     success_curve: Floats
     precision_curve: Floats
     normalised_curve: Floats
-    timeline: Floats  # the first run's overlap on each frame; NaN where there is no truth
+    false_lost: float  # flagged lost, in percent of the frames that show the target
+    wrong_unflagged: float  # off the target and not flagged, likewise
+    pooled_auc: float  # with each frame weighing the same, under any protocol
+    timelines: list[Floats]  # each run's overlap on each frame; NaN outside it, and where there is no truth
     later_overlaps: Floats  # GOT-10k's: without start frames, and clipped to the image if its size is known
     detections: Detections
+
+    @property
+    def timeline(self) -> Floats:
+        return self.timelines[0]
 
     @property
     def auc(self) -> float:
@@ -55,53 +66,69 @@ class SequenceScore:
 
 
 # Each tracker's scores, on the same sequences in the same order.
-Scores = Mapping[str, list[SequenceScore]]
+type Scores = Mapping[str, list[SequenceScore]]
 
-MEANS = ("auc", "precision", "success_50", "success_60", "normalised_precision", "normalised_precision_auc")
+MEANS = (
+    *("auc", "false_lost", "wrong_unflagged", "precision", "success_50", "success_60"),
+    *("normalised_precision", "normalised_precision_auc"),
+)
 
 
 def score_sequence(sequence: Sequence, *runs: Run) -> SequenceScore:
-    """Frames without a true box are left out, except on LaSOT, which counts them as misses."""
-    rows = np.concatenate([np.arange(run.start, len(sequence.truth)) for run in runs])
-    later = np.concatenate([np.arange(len(sequence.truth) - run.start) > 0 for run in runs])
+    """Frames without a true box are left out, except where the benchmark's toolkit counts them as misses."""
+    by_run = runs[0].plan.protocol == "starts"
+    rows = np.concatenate([run.frames for run in runs])
+    owner = np.repeat(np.arange(len(runs)), [len(run.frames) for run in runs])
+    later = np.diff(owner, prepend=-1) == 0
     boxes = np.concatenate([_boxes(sequence, run) for run in runs])
+    lost = np.concatenate([_lost(run) for run in runs]) & later
     truth, visible = sequence.truth[rows], sequence.visible[rows]
     overlap = overlaps(boxes, truth)
-    counted = visible | (sequence.benchmark == "lasot")
+    counted = visible | (sequence.benchmark == "lasot" and not by_run)
 
-    timeline = np.full(len(sequence.truth), np.nan)
-    timeline[runs[0].start :] = np.where(visible, overlap, np.nan)[: len(timeline) - runs[0].start]
+    def average(measure: Callable[[Any], Any], values: Any, among: Any = counted) -> Any:
+        parts = [among & (owner == number) for number in range(len(runs))] if by_run else [among]
+        return np.mean([measure(values[part]) for part in parts], axis=0)
+
+    timelines = np.full((len(runs), len(sequence.truth)), np.nan)
+    timelines[owner, rows] = np.where(visible, overlap, np.nan)
     clipped = overlap
     if sequence.size:
         clipped = overlaps(*(metrics.clip_to_image(each, sequence.size) for each in (boxes, truth)))
     known = later & (visible | sequence.absent[rows])
-    confidence = np.concatenate([_confidence(run) for run in runs])
-    normalised = metrics.normalised_errors(boxes, truth)[counted]
+    confidence = np.concatenate([run.confidence[run.frames] for run in runs])
+    # A tracker that gives no confidence is sure whenever it is not lost.
+    confidence = np.where(np.isnan(confidence), ~lost, confidence)
     return SequenceScore(
         sequence,
         list(runs),
         frames=int(counted.sum()),
-        success_curve=metrics.success_curve(overlap[counted]),
-        precision_curve=metrics.precision_curve(metrics.centre_errors(boxes, truth)[counted]),
-        normalised_curve=metrics.precision_curve(normalised, metrics.NORMALISED_THRESHOLDS),
-        timeline=timeline,
+        success_curve=average(metrics.success_curve, overlap),
+        precision_curve=average(metrics.precision_curve, metrics.centre_errors(boxes, truth)),
+        normalised_curve=average(
+            partial(metrics.precision_curve, thresholds=metrics.NORMALISED_THRESHOLDS),
+            metrics.normalised_errors(boxes, truth),
+        ),
+        false_lost=100 * float(average(np.mean, lost, visible)),
+        wrong_unflagged=100 * float(average(np.mean, (overlap < WRONG_BELOW) & ~lost, visible)),
+        pooled_auc=100 * float(metrics.success_curve(overlap[counted]).mean()),
+        timelines=list(timelines),
         later_overlaps=clipped[later & visible],
         detections=Detections(overlap[known], confidence[known], int((later & visible).sum())),
     )
 
 
 def _boxes(sequence: Sequence, run: Run) -> Floats:
-    boxes = run.boxes[run.start :].copy()
+    boxes = run.boxes[run.frames]
     boxes[0] = sequence.truth[run.start]
     if sequence.benchmark == "got10k":
         return np.where(metrics.is_box(boxes)[:, None], boxes, np.nan)
     return metrics.hold_last(boxes)
 
 
-def _confidence(run: Run) -> Floats:
-    """A tracker that gives no confidence is sure whenever it gives a box."""
-    sure = metrics.is_box(run.boxes) & ~run.lost
-    return np.where(np.isnan(run.confidence), sure, run.confidence)[run.start :]
+def _lost(run: Run) -> Any:
+    """Giving no box is the only way to say so in a plain file of boxes."""
+    return (run.lost | ~metrics.is_box(run.boxes))[run.frames]
 
 
 def summarise(scores: list[SequenceScore]) -> dict[str, Any]:
@@ -111,7 +138,7 @@ def summarise(scores: list[SequenceScore]) -> dict[str, Any]:
     pooled = {"ao": later, "sr_50": later > 0.5, "sr_75": later > 0.75}
     summary |= {name: 100 * float(values.mean()) if later.size else None for name, values in pooled.items()}
     tracked = [one.detections for one in scores if one.detections.visible]
-    seconds = np.concatenate([run.seconds[run.start + 1 :] for one in scores for run in one.runs])
+    seconds = np.concatenate([run.seconds[run.frames[1:]] for one in scores for run in one.runs])
     return summary | {
         "pooled_auc": pooled_auc(scores),
         "f_score": metrics.long_term(tracked).f_score if tracked else None,
@@ -123,17 +150,21 @@ def summarise(scores: list[SequenceScore]) -> dict[str, Any]:
 
 def pooled_auc(scores: list[SequenceScore]) -> float:
     """Success AUC where each frame weighs the same, and not each sequence."""
-    return float(np.average([one.auc for one in scores], weights=[one.frames for one in scores]))
+    return float(np.average([one.pooled_auc for one in scores], weights=[one.frames for one in scores]))
 
 
-def score_all(make_tracker: Callable[[], AnyTracker], sequences: Iterable[Sequence]) -> list[SequenceScore]:
-    """Run a fresh tracker over each sequence, storing nothing."""
-    scores = [score_sequence(sequence, run_sequence(make_tracker(), sequence)) for sequence in sequences]
+def score_all(
+    make_tracker: Callable[[], AnyTracker], sequences: Iterable[Sequence], protocol: str = "ope"
+) -> list[SequenceScore]:
+    """Run fresh trackers over each sequence, storing nothing."""
+    scores = [score_sequence(one, *run_starts(make_tracker, one, starts(one, protocol))) for one in sequences]
     if not scores:
         raise KeepsightError("There are no sequences to score.")
     return scores
 
 
-def score(make_tracker: Callable[[], AnyTracker], sequences: Iterable[Sequence]) -> float:
+def score(
+    make_tracker: Callable[[], AnyTracker], sequences: Iterable[Sequence], protocol: str = "ope"
+) -> float:
     """The mean success AUC of `score_all`, in percent."""
-    return float(np.mean([one.auc for one in score_all(make_tracker, sequences)]))
+    return float(np.mean([one.auc for one in score_all(make_tracker, sequences, protocol)]))

@@ -83,12 +83,14 @@ def figures(scores: Scores, baseline: str | None = None) -> dict[str, dict[str, 
 
 
 def summary_table(scores: Scores, baseline: str | None = None) -> Table:
-    """The usual four scores, and those that the data set's own benchmark quotes."""
+    """The protocol's usual scores, and those that the data set's own benchmark quotes."""
     sequences = [one.sequence for one in next(iter(scores.values()))]
     columns = {"auc": "AUC", "precision": "Precision", "success_50": "IoU>0.5", "success_60": "IoU>0.6"}
-    if sequences[0].benchmark == "got10k":
+    if next(iter(scores.values()))[0].runs[0].plan.protocol == "starts":
+        columns = {"auc": "AUC", "false_lost": "False lost", "wrong_unflagged": "Wrong, unflagged"}
+    elif sequences[0].benchmark == "got10k":
         columns |= {"ao": "AO", "sr_50": "SR 0.5", "sr_75": "SR 0.75"}
-    if sequences[0].benchmark == "lasot":
+    elif sequences[0].benchmark == "lasot":
         columns |= {"normalised_precision": "Norm. precision at 0.2"}
     if sequences[0].benchmark not in ("otb", "got10k") and any(one.absent.any() for one in sequences):
         columns |= {"f_score": "Long-term F"}
