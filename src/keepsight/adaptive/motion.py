@@ -4,7 +4,7 @@ import math
 
 from keepsight.box import Box
 from keepsight.core.frames import Frame
-from keepsight.filters.course import inside
+from keepsight.core.motion import MotionModel, inside
 
 MIN_SIDE = 3.0
 MOMENTUM = 0.5  # of the velocity that is expected to carry on; cameras shake, so not all
@@ -14,17 +14,16 @@ class Motion:
     def __init__(self, box: Box) -> None:
         self.box = box
         self.pace = 0.1  # the usual error of `expected`, in box sides
-        self._velocity = 0.0, 0.0
+        self._model = MotionModel(box.centre, MOMENTUM)
 
     def expected(self) -> Box:
-        (x, y, w, h), (vx, vy) = self.box, self._velocity
-        return Box(x + MOMENTUM * vx, y + MOMENTUM * vy, w, h)
+        (x, y, w, h), (right, down) = self.box, self._model.step()
+        return Box(x + right, y + down, w, h)
 
     def move(self, box: Box, frame: Frame) -> None:
         box = bounded(box, frame)
-        (old_x, old_y), (x, y), (vx, vy) = self.box.centre, box.centre, self._velocity
         self.pace += 0.15 * (distance(self.expected(), box) - self.pace)
-        self._velocity = vx + 0.6 * (x - old_x - vx), vy + 0.6 * (y - old_y - vy)
+        self._model.update(box.centre)
         self.box = box
 
 

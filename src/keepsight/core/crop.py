@@ -3,10 +3,11 @@
 import math
 
 import numpy as np
-from numba import njit, types
+from numba import types
 from numpy.typing import NDArray
 
 from keepsight.core.frames import FloatArray, Frame
+from keepsight.core.kernels import kernel
 
 # Source pixels read along each axis for one output pixel. The cap bounds the cost on large frames.
 TAPS = 4
@@ -34,7 +35,7 @@ def crop(
     return out
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _taps(
     start: float, length: float, count: int, limit: int, repeat: bool
 ) -> tuple[NDArray[np.uint32], FloatArray]:
@@ -62,7 +63,7 @@ _PIXELS = types.Array(types.uint8, 3, "C", readonly=True)
 _SIGNATURE = (_PIXELS, *[types.int64] * 3, *[types.float64] * 5, types.float32[:, :, ::1])
 
 
-@njit(_SIGNATURE, cache=True, nogil=True, fastmath=True)
+@kernel(_SIGNATURE, fastmath=True)
 def _resample(
     pixels: NDArray[np.uint8],
     blue: int,

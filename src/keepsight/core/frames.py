@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from keepsight.core.errors import KeepsightError, unknown
 
-FloatArray = NDArray[np.float32]
+type FloatArray = NDArray[np.float32]
 
 MAX_SIDE = 16384
 CHANNEL_ORDERS = {"bgr": (0, 1, 2), "rgb": (2, 1, 0)}

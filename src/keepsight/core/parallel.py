@@ -20,7 +20,7 @@ class Failure(NamedTuple):
 
 
 # A job's position in the list, and its result or Failure.
-Outcomes = Generator[tuple[int, Any]]
+type Outcomes = Generator[tuple[int, Any]]
 
 
 def run_all(

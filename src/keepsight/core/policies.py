@@ -12,7 +12,7 @@ from keepsight.core.errors import KeepsightError, unknown
 from keepsight.core.frames import FloatArray
 from keepsight.core.tracking import Policy
 
-PolicyChoice = str | os.PathLike[str] | Callable[[FloatArray], int] | None
+type PolicyChoice = str | os.PathLike[str] | Callable[[FloatArray], int] | None
 
 
 class FixedPolicy(Policy):

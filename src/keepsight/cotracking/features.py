@@ -5,6 +5,7 @@ from typing import Any
 import numba
 import numpy as np
 
+from keepsight.core import kernels
 from keepsight.core.frames import FloatArray
 
 CELL = 4
@@ -27,7 +28,7 @@ BRIGHTNESS_WEIGHT, CONTRAST_WEIGHT, EDGE_WEIGHT = 0.6, 0.3, 0.2
 uint64: Any = numba.uint64
 int32: Any = numba.int32
 f32: Any = numba.float32
-kernel = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+kernel = kernels.kernel(fastmath=True, error_model="numpy")
 
 
 @kernel

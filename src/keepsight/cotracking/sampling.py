@@ -13,7 +13,7 @@ from keepsight.core.frames import FloatArray, Frame
 from keepsight.cotracking.colour_names import colour_table
 from keepsight.cotracking.features import CELL, CHANNELS, dense_map
 
-Mask = NDArray[np.bool_]
+type Mask = NDArray[np.bool_]
 
 # A sample is a little larger than its box, so that it holds the target's outline.
 CONTEXT = 1.125

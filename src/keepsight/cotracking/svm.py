@@ -10,14 +10,14 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from keepsight.core import kernels
 from keepsight.core.frames import FloatArray
 from keepsight.cotracking.features import CHANNELS, f32, kernel, uint64
 from keepsight.cotracking.sampling import Mask, grid, taper
 
-Places = NDArray[np.int8]
+type Places = NDArray[np.int8]
 
 PARTS = 4
 ROOT, MOVABLE = 0, 1
@@ -33,7 +33,7 @@ FIRST_ROUNDS = 10
 MINED_A_FRAME = 10
 OLD_FRAMES_MINED = 2
 
-inlined = njit(inline="always", fastmath=True)
+inlined = kernels.kernel(inline="always", fastmath=True)
 
 
 @inlined

@@ -1,9 +1,9 @@
 """Multi-channel correlation filters (Xie et al., eqs. 2 to 5)."""
 
 import numpy as np
-from numba import njit
 
 from keepsight.core.frames import FloatArray
+from keepsight.core.kernels import kernel
 from keepsight.filters.fourier import Shift, Spectrum, shifted
 
 
@@ -31,7 +31,7 @@ class FilterBank:
         blend(self.numerators[index], self.denominators[index], sample, shifted(self.label, *shift), rate)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def correlate(numerators: Spectrum, denominators: FloatArray, floor: float, searches: Spectrum) -> Spectrum:
     count, channels, rows, columns = numerators.shape
     cells = rows * columns
@@ -51,7 +51,7 @@ def correlate(numerators: Spectrum, denominators: FloatArray, floor: float, sear
     return out.reshape(count, len(windows), rows, columns)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def blend(
     numerator: Spectrum, denominator: FloatArray, sample: Spectrum, label: Spectrum, rate: float
 ) -> None:

@@ -8,19 +8,18 @@ from numpy.typing import NDArray
 
 from keepsight.box import Box
 from keepsight.core.frames import FloatArray, Frame
+from keepsight.core.motion import MotionModel, Point, inside
 from keepsight.core.policies import FixedPolicy, PolicyChoice, choose_policy
 from keepsight.core.tracking import Engine, Estimate, Policy
 from keepsight.filters import fourier
-from keepsight.filters.bank import FilterBank
-from keepsight.filters.course import Course, Point, inside
-from keepsight.filters.features import FeatureExtractor, spectra
+from keepsight.filters.correlation import CENTRED, CorrelationFilter
 from keepsight.filters.settings import FilterSettings
 
 SCALE_LIMITS = (0.2, 5.0)  # of the first box's size
 MIN_SIDE = 4.0
 # A filter's usual peak is a running mean. It sinks slowly while the target is lost, so that a target
 # that has changed for good is taken up again.
-FIRST_PEAK, HABIT_RATE, LOST_HABIT_RATE = 0.5, 0.05, 0.02
+FIRST_PEAK, PEAK_RATE, LOST_PEAK_RATE = 0.5, 0.05, 0.02
 
 
 class Scaled(NamedTuple):
@@ -52,30 +51,23 @@ class FilterEngine(Engine[Responses]):
         self.settings = settings
         self.action_count = filters
         self.state_shape: tuple[int, ...] = (filters, 3)
-        self._extract = FeatureExtractor(settings.weights, settings.crop_size, threads)
-        grid = self._extract.grid
-        self._taper = settings.search_window(grid)
-        self._label = fourier.gaussian_label(grid, settings.label_sigma(grid))
+        self._filter = CorrelationFilter(settings, threads, filters)
         # No change comes first, so that it wins ties.
         self._factors = (1.0, 1 / settings.scale_step, settings.scale_step)
         self._penalties = np.array([1, settings.scale_penalty, settings.scale_penalty])
 
     def start(self, frame: Frame, box: Box) -> None:
-        self._box, self._course = box, Course(box.centre, self.settings.momentum)
+        self._box, self._motion = box, MotionModel(box.centre, self.settings.momentum)
         self._usual_peaks = np.full(self.action_count, FIRST_PEAK)
         smallest = min(max(SCALE_LIMITS[0], MIN_SIDE / min(box.w, box.h)), 1)
         largest = max(min(SCALE_LIMITS[1], frame.width / box.w, frame.height / box.h), 1)
         self._widths = box.w * smallest, box.w * largest
-        self._bank = FilterBank(
-            self._fresh_sample(frame), self._label, self.settings.regularisation, self.action_count
-        )
+        self._filter.start(self._filter.features(frame, box), box)
 
     def observe(self, frame: Frame) -> Responses:
-        width, height = self.settings.window(self._box)
-        extents = [(width * factor, height * factor) for factor in self._factors]
-        centre = self._course.ahead()
-        features = self._extract(frame, centre, extents)
-        responses = self._bank.respond(spectra(features[:1], self._taper))[:, 0]
+        centre = self._motion.predict()
+        features = self._filter.features(frame, self._box, centre, self._factors)
+        responses = self._filter.respond(features)
         peaks = fourier.find_peaks(responses)
         return Responses(frame, centre, features, peaks, self._state(responses, peaks))
 
@@ -85,30 +77,31 @@ class FilterEngine(Engine[Responses]):
         if confidence < max(self.settings.lost_below, self.settings.lost_ratio * self._usual_peaks[action]):
             return Estimate(box, confidence, True)
         factor, _, (x, y) = self._best_scale(seen, action)
-        across, down = (side * factor / self._extract.grid for side in self.settings.window(box))
+        across, down = self._filter.cell(box, factor)
         cx, cy = inside((seen.centre[0] + x * across, seen.centre[1] + y * down), seen.frame)
         width = min(max(box.w * factor, self._widths[0]), self._widths[1])
         return Estimate(Box.from_centre(cx, cy, width, box.h * width / box.w), confidence, False)
 
     def apply(self, seen: Responses, action: int) -> Estimate:
         estimate = self.propose(seen, action)
-        rate = LOST_HABIT_RATE if estimate.lost else HABIT_RATE
+        rate = LOST_PEAK_RATE if estimate.lost else PEAK_RATE
         self._usual_peaks += rate * (seen.peaks[:, 2] - self._usual_peaks)
         if estimate.lost:
-            self._course.glide(seen.frame)
+            self._motion.coast(seen.frame)
             return estimate
         # The winning crop already shows the target at its new size, only off the middle.
         _, sample, shift = self._best_scale(seen, action)
         self._box = estimate.box
-        self._course.arrive(estimate.box.centre)
+        self._motion.update(estimate.box.centre)
         if self.settings.recrop:
-            sample, shift = self._fresh_sample(seen.frame), (0.0, 0.0)
+            features = self._filter.features(seen.frame, self._box)
+            sample, shift = self._filter.sample(features[0], self._box), CENTRED
         for index, rate in self._learners(action).items():
-            self._bank.learn(sample, rate, shift, index)
+            self._filter.bank.learn(sample, rate, shift, index)
         return estimate
 
     def signature(self) -> dict[str, Any]:
-        return super().signature() | {"features": self._extract.digest}
+        return super().signature() | {"features": self._filter.digest}
 
     def _state(self, responses: fourier.Spectrum, peaks: NDArray[np.float64]) -> FloatArray:
         return peaks.astype(np.float32)
@@ -124,20 +117,17 @@ class FilterEngine(Engine[Responses]):
         """
         if action not in seen.scaled:
             x, y, _ = seen.peaks[action].tolist()
-            shifts = [(x / factor, y / factor) for factor in self._factors]
-            samples = np.stack([*map(self._sample, seen.features, shifts, strict=True)])
-            peaks = fourier.find_peaks(self._bank.respond(samples, slice(action, action + 1))[0])
+            samples = np.stack(
+                [
+                    self._filter.sample(features, self._box, (x / factor, y / factor))
+                    for features, factor in zip(seen.features, self._factors, strict=True)
+                ]
+            )
+            peaks = fourier.find_peaks(self._filter.bank.respond(samples, slice(action, action + 1))[0])
             best = int((peaks[:, 2] * self._penalties).argmax())
             x, y, _ = peaks[best].tolist()
             seen.scaled[action] = Scaled(self._factors[best], samples[best], (x, y))
         return seen.scaled[action]
-
-    def _fresh_sample(self, frame: Frame) -> fourier.Spectrum:
-        features = self._extract(frame, self._box.centre, [self.settings.window(self._box)])
-        return self._sample(features[0], (0.0, 0.0))
-
-    def _sample(self, features: FloatArray, shift: fourier.Shift) -> fourier.Spectrum:
-        return spectra(features[None], self.settings.sample_window(self._extract.grid, self._box, shift))[0]
 
 
 def build(policy: PolicyChoice, threads: int | None, **settings: Any) -> tuple[FilterEngine, Policy]:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from numba import njit
 
 from keepsight.core.crop import crop
 from keepsight.core.errors import KeepsightError
 from keepsight.core.frames import FloatArray, Frame
+from keepsight.core.kernels import kernel
 from keepsight.filters import fourier, published
 from keepsight.models import weights
 from keepsight.models.network import Network
@@ -71,7 +71,7 @@ def spectra(features: FloatArray, window: FloatArray) -> fourier.Spectrum:
     return fourier.transform(normalise(features, window))
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def normalise(features: FloatArray, window: FloatArray) -> FloatArray:
     """Local response normalisation across five channels, times the window."""
     count, channels, rows, columns = features.shape

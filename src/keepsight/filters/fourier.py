@@ -9,16 +9,16 @@ import math
 
 import numpy as np
 import scipy.fft
-from numba import njit
 from numpy.typing import NDArray
 
 from keepsight.core.frames import FloatArray
+from keepsight.core.kernels import kernel
 
-Spectrum = NDArray[np.complex64]
-Shift = tuple[float, float]
+type Spectrum = NDArray[np.complex64]
+type Shift = tuple[float, float]
 
 
-@njit(cache=True)
+@kernel(nogil=False)
 def cosine_window(n: int, power: float, x: float, y: float, width: float, height: float) -> FloatArray:
     """(n, n), centred (x, y) cells off the middle, over a share of the grid's `width` and `height`.
 
@@ -32,7 +32,7 @@ def cosine_window(n: int, power: float, x: float, y: float, width: float, height
     return window
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _bell(n: int, power: float, shift: float, share: float) -> FloatArray:
     bell = np.empty(n, np.float32)
     for i in range(n):
@@ -56,12 +56,12 @@ def invert(spectra: Spectrum) -> FloatArray:
     return scipy.fft.irfft2(spectra, (n, n))
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _frequency(index: int, n: int) -> int:
     return index if 2 * index < n else index - n
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _turns(count: int, angle: float) -> NDArray[np.complex128]:
     """The first `count` multiples of `angle`, on the unit circle."""
     turns = np.empty(count, np.complex128)
@@ -70,7 +70,7 @@ def _turns(count: int, angle: float) -> NDArray[np.complex128]:
     return turns
 
 
-@njit(cache=True)
+@kernel(nogil=False)
 def shifted(spectrum: Spectrum, x: float, y: float) -> Spectrum:
     """The (n, n // 2 + 1) spectrum of the same map, moved by (x, y)."""
     n, columns = spectrum.shape
@@ -88,7 +88,7 @@ def centred_maps(spectra: Spectrum, size: int) -> FloatArray:
     return invert(_resized(spectra, size))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _resized(spectra: Spectrum, size: int) -> Spectrum:
     count, n, _ = spectra.shape
     out = np.zeros((count, size, size // 2 + 1), np.complex64)
@@ -108,7 +108,7 @@ def find_peaks(spectra: Spectrum) -> NDArray[np.float64]:
     return peaks_of(flat, invert(flat)).reshape(*spectra.shape[:-2], 3)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def peaks_of(spectra: Spectrum, maps: FloatArray) -> NDArray[np.float64]:
     """`find_peaks` for (count, n, n) maps that are inverted already."""
     count, n, _ = maps.shape
@@ -126,14 +126,14 @@ def peaks_of(spectra: Spectrum, maps: FloatArray) -> NDArray[np.float64]:
     return peaks
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _vertex(before: float, middle: float, after: float) -> float:
     """Where the parabola through three samples peaks, from the middle one."""
     bend = 2 * middle - before - after
     return (after - before) / (2 * bend) if bend > 0 else 0.0
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _climb(spectrum: Spectrum, x: float, y: float) -> tuple[float, float, float]:
     """One Newton step up the map's Fourier series.
 

@@ -2,16 +2,16 @@
 
 import numpy as np
 import scipy.fft
-from numba import njit
 
 from keepsight.core.frames import FloatArray
+from keepsight.core.kernels import kernel
 from keepsight.filters.fourier import Spectrum
 
 # Along x and along y. A real matrix treats a spectrum's row as real and imaginary parts in turn.
-Waves = tuple[FloatArray, Spectrum]
+type Basis = tuple[FloatArray, Spectrum]
 
 
-def waves(n: int) -> tuple[Waves, Waves]:
+def bases(n: int) -> tuple[Basis, Basis]:
     """For `transform`, and for `invert`."""
     along_x = scipy.fft.rfft(np.eye(n, dtype=np.float32)).view(np.float32)
     back_x = scipy.fft.irfft(np.eye(along_x.shape[1], dtype=np.float32).view(np.complex64), n)
@@ -19,8 +19,8 @@ def waves(n: int) -> tuple[Waves, Waves]:
     return (along_x, scipy.fft.fft(eye)), (back_x, scipy.fft.ifft(eye))
 
 
-@njit(cache=True, nogil=True)
-def transform(maps: FloatArray, forward: Waves) -> Spectrum:
+@kernel()
+def transform(maps: FloatArray, forward: Basis) -> Spectrum:
     """Of (count, n, n) maps."""
     count, n, _ = maps.shape
     rows = np.dot(maps.reshape(-1, n), forward[0]).view(np.complex64).reshape(count, n, -1)
@@ -30,6 +30,6 @@ def transform(maps: FloatArray, forward: Waves) -> Spectrum:
     return spectra
 
 
-@njit(cache=True, nogil=True)
-def invert(spectrum: Spectrum, back: Waves) -> FloatArray:
+@kernel()
+def invert(spectrum: Spectrum, back: Basis) -> FloatArray:
     return np.dot(np.dot(back[1], spectrum).view(np.float32), back[0])

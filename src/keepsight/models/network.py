@@ -1,6 +1,8 @@
 """Exported networks at run time."""
 
+import json
 import os
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
@@ -11,16 +13,19 @@ from numpy.typing import NDArray
 from keepsight.core.errors import KeepsightError
 from keepsight.core.frames import FloatArray
 
+#: onnxruntime's execution providers, best first: each a name, or a name with its options. None is the CPU.
+type Providers = str | Sequence[str | tuple[str, dict[str, Any]]] | None
+
 
 class Network:
     """An ONNX model, called with its inputs in order. It can be pickled, and shared between threads."""
 
-    def __init__(self, model: Path | bytes, threads: int | None = None) -> None:
+    def __init__(self, model: Path | bytes, threads: int | None = None, providers: Providers = None) -> None:
         self.model = model if isinstance(model, bytes) else model.read_bytes()
-        self.threads = threads
+        self.threads, self.providers = threads, check_providers(providers)
         try:
             # These networks are too small to gain from a second thread, so one is the default.
-            self._session = _session(self.model, threads or 1)
+            self._session = _session(self.model, threads or 1, json.dumps(self.providers))
         except Exception as error:  # onnxruntime's errors share no narrower base
             name = "The model" if isinstance(model, bytes) else model
             raise KeepsightError(f"{name} is not a usable ONNX file: {error}") from error
@@ -33,15 +38,32 @@ class Network:
         return self._session.run(self._outputs, dict(zip(self._inputs, inputs, strict=True)))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Network, (self.model, self.threads)
+        return Network, (self.model, self.threads, self.providers)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
 
 
+def check_providers(providers: Providers) -> list[tuple[str, dict[str, str]]]:
+    """As names with options. A missing one is refused, where onnxruntime would warn and use the CPU."""
+    listed = [providers] if isinstance(providers, str) else providers or ["CPUExecutionProvider"]
+    try:
+        pairs = [(one, {}) if isinstance(one, str) else one for one in listed]
+        checked = [(name, {key: str(value) for key, value in options.items()}) for name, options in pairs]
+    except TypeError, ValueError, AttributeError:
+        raise KeepsightError(
+            f"providers must be names, or (name, options) pairs, not {providers!r}."
+        ) from None
+    available = onnxruntime.get_available_providers()
+    for name, _ in checked:
+        if name not in available:
+            raise KeepsightError(f"This build of onnxruntime has no {name!r}. It has {', '.join(available)}.")
+    return checked
+
+
 @lru_cache(maxsize=16)
-def _session(model: bytes, threads: int) -> onnxruntime.InferenceSession:
-    """Cached, so that fifty trackers hold one copy of the weights."""
+def _session(model: bytes, threads: int, providers: str) -> onnxruntime.InferenceSession:
+    """Cached, so that fifty trackers hold one copy of the weights. `providers` is JSON, which hashes."""
     # For a program that loaded onnxruntime before Keepsight could switch its telemetry off.
     if os.environ.get("ORT_DISABLE_TELEMETRY") == "1":
         onnxruntime.disable_telemetry_events()
@@ -50,4 +72,6 @@ def _session(model: bytes, threads: int) -> onnxruntime.InferenceSession:
     options.inter_op_num_threads = 1
     options.log_severity_level = 3
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(
+        model, options, providers=[tuple(one) for one in json.loads(providers)]
+    )

@@ -12,7 +12,7 @@ from keepsight.core.frames import FloatArray
 from keepsight.core.tracking import Engine, Estimate
 from keepsight.training.clips import Moment
 
-EpisodeSource = Callable[[np.random.Generator], Iterable[Moment]]
+type EpisodeSource = Callable[[np.random.Generator], Iterable[Moment]]
 
 
 class Reward(ABC):

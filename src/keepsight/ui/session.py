@@ -4,7 +4,7 @@ import hashlib
 import heapq
 import threading
 from collections.abc import Iterator
-from dataclasses import replace
+from copy import replace
 from pathlib import Path
 from typing import Any
 

@@ -77,7 +77,7 @@ def test_the_command_writes_weights_that_track(dataset, tmp_path):
     options = ["--val", str(dataset), "--steps", "20", "--crop-size", "48", "--stride", "2"]
     assert run(["train", "features", str(dataset), "-o", str(tmp_path), *options]) == 0
     assert weights.read_manifest(tmp_path / "features.onnx")["validation"]["auc"] > 80
-    assert keepsight.create("dcfnet", weights=tmp_path / "features.onnx").engine._extract.grid == 24
+    assert keepsight.create("dcfnet", weights=tmp_path / "features.onnx").engine._filter.grid == 24
 
 
 @pytest.mark.parametrize(

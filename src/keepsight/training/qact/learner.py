@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from keepsight.cotracking.table import TRUSTED_VISITS, pooled_values
 
-Floats = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 # About the spread of one step's target, as Boltzmann-Gumbel exploration asks.
 EXPLORATION = 3.0
