@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,6 +12,7 @@ from keepsight.formats.numbers import parse_number
 from keepsight.formats.reading import read_keyframes, read_track
 from keepsight.formats.rows import Keyframe
 
+HD = SimpleNamespace(width=1920, height=1080, count=lambda: 2000)
 KEYFRAMES = [Keyframe(0, (10.5, 20, 30, 40)), Keyframe(1200, (1234.25, 21, 31, 41))]
 BOXES = [list(key.box) for key in KEYFRAMES]
 
@@ -39,7 +42,7 @@ def saved(tmp_path_factory):
     ],
 )
 def test_keyframes_as_people_save_them(saved, text):
-    assert read_keyframes(saved(text), 1920, 1080) == KEYFRAMES
+    assert read_keyframes(saved(text), HD) == KEYFRAMES
 
 
 @pytest.mark.parametrize(
@@ -66,7 +69,7 @@ def test_keyframes_as_people_save_them(saved, text):
 )
 def test_what_cannot_be_read_for_sure_is_refused_with_its_line(saved, text, message):
     with pytest.raises(KeepsightError, match=message):
-        read_keyframes(saved(text), 1920, 1080)
+        read_keyframes(saved(text), HD)
 
 
 def test_labels_tell_objects_apart_where_there_are_no_ids(saved):

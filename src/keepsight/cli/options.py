@@ -3,11 +3,14 @@
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from keepsight.core.errors import EndedEarlyError
 
 if TYPE_CHECKING:
     from keepsight.pipeline.progress import Progress
@@ -17,6 +20,9 @@ TrackerName = Annotated[
     str, typer.Option(metavar="NAME[:POLICY]", help="default, fast, dcfnet, cf-select, qact or cotrack.")
 ]
 Threads = Annotated[int | None, typer.Option(min=1, help="Threads to use.", show_default="all cores")]
+
+# A closing terminal, `timeout` and `uv run` each deliver one signal twice.
+_ECHO_SECONDS = 0.5
 
 
 def say(message: str) -> None:
@@ -46,23 +52,35 @@ def frame_bar(title: str, progress: Progress, *, show: bool = True) -> Iterator[
         yield
 
 
+def stop_signals() -> list[signal.Signals]:
+    """Ctrl-C, termination, and a closed terminal unless `nohup` has ruled that out."""
+    if threading.current_thread() is not threading.main_thread():
+        return []
+    hangs_up = hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN
+    return [signal.SIGINT, signal.SIGTERM, *([signal.SIGHUP] if hangs_up else [])]
+
+
 @contextmanager
 def stopping_gently(stop: Callable[[], None]) -> Iterator[None]:
-    """The first Ctrl-C or termination calls `stop`, so that files are finished. A second acts as usual."""
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    usual = {number: signal.getsignal(number) for number in numbers}
-
-    def restore() -> None:
-        for number, handler in usual.items():
-            signal.signal(number, handler)
+    """The first stop signal calls `stop`, so that files are finished. A later one interrupts."""
+    usual = {number: signal.getsignal(number) for number in stop_signals()}
+    first: float | None = None
 
     def on_signal(*_: object) -> None:
-        restore()
-        stop()
+        nonlocal first
+        if first is None:
+            first = time.monotonic()
+            stop()
+        elif time.monotonic() - first > _ECHO_SECONDS:
+            raise KeyboardInterrupt
 
-    for number in numbers:
+    for number in usual:
         signal.signal(number, on_signal)
     try:
         yield
+    except KeyboardInterrupt as interrupt:
+        # Typer would drop the notes that say where the rows are.
+        raise EndedEarlyError(" ".join(["Interrupted.", *getattr(interrupt, "__notes__", ())])) from None
     finally:
-        restore()
+        for number, handler in usual.items():
+            signal.signal(number, handler)

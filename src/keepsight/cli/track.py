@@ -20,12 +20,14 @@ def command(
             metavar="X,Y,W,H", help="Left, top, width and height in pixels. Repeat for more objects."
         ),
     ] = None,
-    start: Annotated[int, typer.Option(help="The frame that the boxes belong to, from 0.")] = 0,
+    start: Annotated[
+        int | None, typer.Option(help="The frame that the boxes belong to.", show_default="0")
+    ] = None,
     end: Annotated[int | None, typer.Option(help="The last frame to track.")] = None,
     backward: Annotated[bool, typer.Option("--backward", help="Also track back to frame 0.")] = False,
     keyframes: Annotated[
         Path | None,
-        typer.Option(help="A table of frame,x,y,w,h and optional id. Rows start or correct tracks."),
+        typer.Option(help="A table of frame,x,y,w,h and optional id, label and absent; or a saved track."),
     ] = None,
     label: Annotated[
         list[str] | None, typer.Option(metavar="TEXT", help="Names the objects, in order.")

@@ -1,100 +1,114 @@
-"""Read keyframes and saved tracks."""
+"""Read keyframes and saved tracks, in any format that Keepsight writes."""
 
+import math
 import os
-import re
+from collections.abc import Iterator, Mapping
+from itertools import groupby
 from operator import attrgetter
-
-import numpy as np
+from pathlib import Path
 
 from keepsight.box import as_box
 from keepsight.core.errors import KeepsightError
-from keepsight.core.frames import MAX_SIDE
-from keepsight.formats.boxes import BOX_COLUMNS
-from keepsight.formats.rows import Keyframe, Row, check_keyframe_count, check_label, label_from_cell
-from keepsight.formats.table import Table, read_table
+from keepsight.formats.cvat import read_cvat
+from keepsight.formats.markup import parse_xml, read_json_rows
+from keepsight.formats.rows import MAX_KEYFRAMES, Keyframe, Row, Video, check_keyframe_count
+from keepsight.formats.table import read_text
+from keepsight.formats.track_table import TrackTable, parse_track_table
 
-_REQUIRED = ("frame", *BOX_COLUMNS)
-_OPTIONAL = ("time", "id", "confidence", "lost", "label")
-_TRACK_COLUMNS = Row._fields[:-1]
-_FLAGS = dict.fromkeys(("true", "yes", "y"), "1") | dict.fromkeys(("false", "no", "n", ""), "0")
+#: With the lost and absent rows that a file only implies.
+MAX_ROWS = 5_000_000
 
 
-def read_keyframes(path: str | os.PathLike[str], width: int, height: int) -> list[Keyframe]:
-    """The keyframes for a video of this size. A saved track serves too: its lost rows are left out."""
-    table = read_table(path, _REQUIRED, _OPTIONAL, headerless=[_REQUIRED])
-    check_keyframe_count(len(table))
+def read_keyframes(
+    path: str | os.PathLike[str],
+    video: Video,
+    start: int | None = None,
+    taken: Mapping[int, str] | None = None,
+) -> list[Keyframe]:
+    """The keyframes for this video. A saved track serves too: its lost rows are left out.
+
+    `start` is the first frame of a file that has no frame numbers. `taken` has the id and label of each
+    object that there is already, for a file that names its own by label alone.
+    """
+    track = _parse(Path(path), video, start, MAX_KEYFRAMES + 1)
+    check_keyframe_count(len(track.table), path)
     keyframes = []
-    for place, row in enumerate(_rows(table)):
-        if not row.lost:
+    for place, row in enumerate(track.rows(taken or {})):
+        if row.absent or not row.lost:
             try:
-                keyframes.append(Keyframe(row.frame, as_box(row.box, width, height), row.id, row.label))
+                box = None if row.absent else as_box(row.box, video.width, video.height)
             except KeepsightError as error:
-                raise table.error(place, str(error)) from None
+                raise track.table.error(place, str(error)) from None
+            keyframes.append(Keyframe(row.frame, box, row.id, row.label))
     if not keyframes:
         raise KeepsightError(f"{path} holds no keyframes.")
     return keyframes
 
 
-def read_track(path: str | os.PathLike[str]) -> list[Row]:
-    """A saved track, by frame and id. Only `frame` and the box are required; `time` is NaN if absent."""
-    table = read_table(path, _REQUIRED, _OPTIONAL, headerless=[_TRACK_COLUMNS])
-    if not len(table):
+def read_track(
+    path: str | os.PathLike[str], video: Video | None = None, start: int | None = None
+) -> list[Row]:
+    """A saved track, by frame and id. `time` and `confidence` are NaN where the file has none.
+
+    Every row has a box, and every frame of an absence has a row. A track that states frames or a picture
+    size that `video` does not have is refused. `start` is as for `read_keyframes`.
+    """
+    track = _parse(Path(path), video, start, None)
+    rows = sorted(track.rows({}), key=attrgetter("id", "frame"))
+    if not rows:
         raise KeepsightError(f"{path} holds no rows.")
-    return sorted(_rows(table), key=attrgetter("frame", "id"))
+    last = max(row.frame for row in rows)
+    count = video.count() if video else None
+    if count is not None and last >= count:
+        raise KeepsightError(
+            f"{path} reaches frame {last}, but the video has frames 0 to {count - 1}. "
+            "Is it this video's track?"
+        )
+    whole: list[Row] = []
+    for _, own in groupby(rows, attrgetter("id")):
+        for row, stop in _runs(track, list(own), count or last + 1):
+            if len(whole) + stop - row.frame > MAX_ROWS:
+                raise KeepsightError(f"{path} spans more than the limit of {MAX_ROWS:,} rows. Split it.")
+            whole.append(row)
+            if stop > row.frame + 1:
+                rest = row._replace(time=math.nan, confidence=0.0, lost=True)[1:]
+                whole += (Row(frame, *rest) for frame in range(row.frame + 1, stop))
+    return sorted(whole, key=attrgetter("frame", "id"))
 
 
-def _rows(table: Table) -> list[Row]:
-    frames, labels = table.whole_numbers("frame"), _labels(table)
-    if "id" in table and any(table.texts("id")):
-        ids = table.whole_numbers("id")
+def _runs(track: TrackTable, rows: list[Row], count: int) -> Iterator[tuple[Row, int]]:
+    """One object's rows, each with the frame before which it goes on, as lost or as absent."""
+    box = next((row.box for row in rows if not math.isnan(row.x)), None)
+    if box is None:
+        raise KeepsightError(f"{track.table.path}: object {rows[0].id} has no box in any frame.")
+    absent = marked = False
+    for row, following in zip(rows, [*rows[1:], None], strict=True):
+        # A run states absence frame by frame, and knows nothing beyond its last row. A person's mark goes on.
+        mark = row.absent and (math.isnan(row.x) or "lost" not in track.table)
+        absent, marked = row.absent or (absent and row.lost), mark or (marked and row.lost)
+        if math.isnan(row.x):
+            row = row._replace(**box._asdict())
+        box = row.box
+        if following:
+            stop = following.frame if marked or (track.sparse and not absent) else row.frame + 1
+        else:
+            stop = count if marked else row.frame + 1
+        yield (row._replace(absent=True, confidence=0.0) if absent else row), stop
+
+
+def _parse(path: Path, video: Video | None, start: int | None, most: int | None) -> TrackTable:
+    """The content says which format it is, whatever the name. Reading stops after `most` rows."""
+    text = read_text(path)
+    opening = text[:1000].lstrip()[:1]
+    if opening == "<":
+        track = read_cvat(path, parse_xml(path, text, most))
+    elif opening in ("{", "[") and '"' in text[:1000].lstrip("[{ \t\n")[:1]:
+        track = read_json_rows(path, text, most)
     else:
-        # Rows with different labels are different objects.
-        numbers = {label: place for place, label in enumerate(dict.fromkeys(filter(None, labels)), 1)}
-        if len(numbers) > 1:
-            table.require(np.array(labels) != "", "label", "filled in, where there is no id column")
-        ids = [numbers.get(label, 1) for label in labels]
-    x, y, w, h = (_pixels(table, name) for name in BOX_COLUMNS)
-    times, confidences = _optional(table, "time", np.nan), _optional(table, "confidence", 1.0)
-    rows = list(map(Row, frames, times, ids, x, y, w, h, confidences, _lost(table), labels, strict=False))
-
-    order = np.lexsort((ids, frames))
-    repeats = np.flatnonzero((np.diff(np.array([frames, ids])[:, order]) == 0).all(0))
-    for earlier, place in zip(order[repeats], order[repeats + 1], strict=True):
-        if (row := rows[place]).box != rows[earlier].box:
-            problem = f"Object {row.id} already has a box in frame {row.frame}. Give each object its own id."
-            raise table.error(place, problem)
-    return rows
-
-
-def _pixels(table: Table, name: str) -> list[float]:
-    values = table.numbers(name)
-    table.require(np.abs(values) <= 4 * MAX_SIDE, name, "a number of pixels")
-    if name in ("w", "h"):
-        table.require(values > 0, name, "above 0")
-    return values.tolist()
-
-
-def _optional(table: Table, name: str, default: float) -> list[float]:
-    """A column that rows typed in by hand may leave empty."""
-    if name not in table:
-        return [default] * len(table)
-    table.columns[name] = [cell or str(default) for cell in table.texts(name)]
-    return table.numbers(name, finite=False).tolist()
-
-
-def _lost(table: Table) -> list[bool]:
-    table.columns["lost"] = [_FLAGS.get(cell.lower(), cell) for cell in table.texts("lost")]
-    values = table.numbers("lost")
-    table.require((values == 0) | (values == 1), "lost", "0 or 1")
-    return (values == 1).tolist()
-
-
-def _labels(table: Table) -> list[str]:
-    cells = table.texts("label")
-    labels = {}
-    for cell in dict.fromkeys(cells):
-        try:
-            labels[cell] = check_label(label_from_cell(re.sub(r"[\t\n]+", " ", cell)))
-        except KeepsightError as error:
-            raise table.error(cells.index(cell), str(error)) from None
-    return [labels[cell] for cell in cells]
+        track = parse_track_table(path, text, video, start, most)
+    if video and track.size and track.size != (video.width, video.height):
+        raise KeepsightError(
+            f"{path} is for a picture of {track.size[0]}x{track.size[1]}, but the video is "
+            f"{video.width}x{video.height}. Is it this video's track?"
+        )
+    return track

@@ -1,14 +1,19 @@
 """The records that track files hold."""
 
+import math
 import re
+import unicodedata
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from keepsight.box import Box
 from keepsight.core.errors import KeepsightError
 
 MAX_LABEL = 200
 MAX_KEYFRAMES = 100_000
+TRACK_COLUMNS = ("frame", "time", "id", "x", "y", "w", "h", "confidence", "lost")
+#: The class of an object with no label, in the formats that need one.
+UNNAMED = "object"
 
 # A spreadsheet runs a cell that starts like this as a formula. A leading apostrophe keeps it text.
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
@@ -17,7 +22,10 @@ _UNWRITABLE = re.compile("[\x00-\x1f\x7f\x85\u2028\u2029\ud800-\udfff\ufffe\ufff
 
 
 class Row(NamedTuple):
-    """One object in one frame. `label` is empty if it has none."""
+    """One object in one frame. `label` is empty if it has none.
+
+    It is tracked, or `lost` (the tracker does not know), or `absent` (a person said so; `lost` is set too).
+    """
 
     frame: int
     time: float
@@ -29,19 +37,37 @@ class Row(NamedTuple):
     confidence: float
     lost: bool
     label: str = ""
+    absent: bool = False
 
     @property
     def box(self) -> Box:
         return Box(self.x, self.y, self.w, self.h)
 
+    @property
+    def has_confidence(self) -> bool:
+        """False for a row from a file that gives none."""
+        return not math.isnan(self.confidence)
+
 
 class Keyframe(NamedTuple):
-    """A box that starts object `id` at `frame`, or corrects it there."""
+    """A box that starts object `id` at `frame`, or corrects it there.
+
+    None marks the object absent from `frame` until its next box.
+    """
 
     frame: int
-    box: Box
+    box: Box | None
     id: int = 1
     label: str = ""
+
+
+class Video(Protocol):
+    """What a reader needs to know of the video that a track belongs to."""
+
+    width: int
+    height: int
+
+    def count(self) -> int | None: ...
 
 
 class Footage(NamedTuple):
@@ -53,17 +79,32 @@ class Footage(NamedTuple):
     labels: Mapping[int, str]
     #: Gives the number of frames, if known. Called only where needed, since it reads the whole file.
     frame_count: Callable[[], int | None]
+    #: Whether any row is absent. A CSV header has to say so before the rows come.
+    has_absences: bool = False
+
+    def clipped(self, row: Row) -> Box | None:
+        """The part of a tracked row's box that is in the picture, if that is a pixel each way or more."""
+        left, right = max(row.x, 0), min(row.x + row.w, self.width)
+        top, bottom = max(row.y, 0), min(row.y + row.h, self.height)
+        shows = not row.lost and min(right - left, bottom - top) >= 1
+        return Box(left, top, right - left, bottom - top) if shows else None
 
 
-def check_keyframe_count(count: int) -> None:
+def rounded_confidence(confidence: float) -> float:
+    """To three places, and never up to 1, which is the sign of a box that a person gave."""
+    return min(round(confidence, 3), 0.999) if confidence < 1 else confidence
+
+
+def check_keyframe_count(count: int, holder: object = "The list") -> None:
     if count > MAX_KEYFRAMES:
-        raise KeepsightError(f"There are {count:,} keyframes, and the limit is {MAX_KEYFRAMES:,}.")
+        raise KeepsightError(f"{holder} has too many keyframes: the limit is {MAX_KEYFRAMES:,}.")
 
 
 def check_label(label: object) -> str:
     if not isinstance(label, str) or len(label) > MAX_LABEL or _UNWRITABLE.search(label):
         raise KeepsightError(f"A label is one line of text, up to {MAX_LABEL} characters, not {label!r:.80}.")
-    return label.strip()
+    # macOS and some editors write "é" as two characters, and both spellings are one label.
+    return unicodedata.normalize("NFC", label).strip()
 
 
 def label_to_cell(label: str) -> str:

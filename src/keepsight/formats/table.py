@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
 
@@ -36,11 +36,29 @@ _COUNTS = ("frame", "id")
 @dataclass
 class Table:
     path: Path
+    #: Empty where the values come from JSON or XML.
     separator: str
     #: The cells of each wanted column that the file has.
     columns: dict[str, Sequence[str]]
     #: Each row's line in the file, from 1.
-    lines: list[int]
+    lines: Sequence[int]
+    headed: bool = True
+    #: What `lines` counts.
+    unit: str = "line"
+
+    @classmethod
+    def of(
+        cls,
+        path: Path,
+        names: Sequence[str],
+        records: Iterable[Sequence[object]],
+        unit: str,
+        lines: Sequence[int] = (),
+    ) -> Table:
+        """Values from a file that is no table, so that they get the same checks. None is an empty cell."""
+        rows = [["" if value is None else str(value) for value in record] for record in records]
+        columns: dict[str, Sequence[str]] = {name: [row[i] for row in rows] for i, name in enumerate(names)}
+        return cls(path, "", columns, lines or range(1, len(rows) + 1), unit=unit)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -49,7 +67,7 @@ class Table:
         return name in self.columns
 
     def error(self, row: int, problem: str) -> KeepsightError:
-        return _error(self.path, self.lines[row], problem)
+        return KeepsightError(f"{self.path}, {self.unit} {self.lines[row]}: {problem}")
 
     def texts(self, name: str) -> list[str]:
         """A column's cells; empty ones if the file lacks it."""
@@ -93,7 +111,7 @@ class Table:
     @cached_property
     def _decimal_mark(self) -> str | None:
         numeric = {name: cells for name, cells in self.columns.items() if name != "label"}
-        if self.separator in ", " and not any("," in "".join(cells) for cells in numeric.values()):
+        if self.separator in ("", ",", " ") and not any("," in "".join(cells) for cells in numeric.values()):
             return "."
         marks = (decimal_mark(cell, name in _COUNTS) for name, cells in numeric.items() for cell in cells)
         return next(filter(None, marks), None)
@@ -106,8 +124,19 @@ def read_table(
     headerless: Iterable[Sequence[str]] = (),
 ) -> Table:
     """Read the named columns. `headerless` lists the layouts that a file of bare numbers may have."""
-    path = Path(path)
-    lines = _read_lines(path)
+    return parse_table(Path(path), read_text(Path(path)), required, optional, headerless)
+
+
+def parse_table(
+    path: Path,
+    text: str,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    headerless: Iterable[Sequence[str]] = (),
+    most: int | None = None,
+) -> Table:
+    """`read_table` for text that is already read. It stops after `most` rows."""
+    lines = text.split("\n")
     layouts = {len(names): names for names in headerless}
     separator, names, first, headed = _find_start(path, lines, required, layouts)
     wanted = [name for name in (*required, *optional) if name in names] if headed else names
@@ -134,11 +163,15 @@ def read_table(
             cells += [""] * (width - len(cells))
         rows.append(cells)
         numbers.append(number)
+        if len(rows) == most:
+            break
     places = {name: names.index(name) for name in wanted}
-    return Table(path, separator, {name: [row[i] for row in rows] for name, i in places.items()}, numbers)
+    columns: dict[str, Sequence[str]] = {name: [row[i] for row in rows] for name, i in places.items()}
+    return Table(path, separator, columns, numbers, headed)
 
 
-def _read_lines(path: Path) -> list[str]:
+def read_text(path: Path) -> str:
+    """A user's file, within the size limit, with plain line ends."""
     try:
         with path.open("rb") as file:
             too_long = os.fstat(file.fileno()).st_size > MAX_BYTES
@@ -152,7 +185,7 @@ def _read_lines(path: Path) -> list[str]:
     except UnicodeDecodeError:
         raise KeepsightError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from None
     # DOS ends a file with Ctrl-Z.
-    return text.removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    return text.removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _find_start(
@@ -163,7 +196,7 @@ def _find_start(
     filled = ((index, line) for index, line in enumerate(lines) if re.search(r"\w", line))
     for index, line in islice(filled, _TITLE_LINES):
         for separator in _SEPARATORS:
-            names = [_column_name(cell) for cell in _split(line, separator)]
+            names = [column_name(cell) for cell in _split(line, separator)]
             missing = ", ".join(name for name in required if name not in names)
             if not missing:
                 return separator, names, index + 1, True
@@ -177,7 +210,7 @@ def _find_start(
         separator, cells = _bare_numbers(line, layouts)
         if cells:
             return separator, layouts[len(cells)], index, False
-        bare = "".join(f", or {count} numbers" for count in layouts)
+        bare = f", or {' or '.join(map(str, layouts))} numbers" if layouts else ""
         raise _error(path, index + 1, f"Expected a header with {', '.join(required)}{bare}: {line!r:.80}")
     if near_miss:
         raise near_miss
@@ -226,7 +259,8 @@ def _trimmed(cells: list[str]) -> list[str]:
     return cells
 
 
-def _column_name(cell: str) -> str:
+@lru_cache
+def column_name(cell: str) -> str:
     """`Width (px)` is `w`."""
     name = re.sub(r"\((px|pixels?|s)\)|\[(px|s)\]|[\W_]", "", cell.casefold())
     return _ALIASES.get(name, name)

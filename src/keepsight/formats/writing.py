@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
@@ -12,7 +12,7 @@ from pathlib import Path
 from keepsight.core.errors import KeepsightError, unknown
 from keepsight.formats.cvat import write_cvat
 from keepsight.formats.output import Output
-from keepsight.formats.rows import Footage, Keyframe, Row, label_to_cell
+from keepsight.formats.rows import TRACK_COLUMNS, Footage, Keyframe, Row, label_to_cell, rounded_confidence
 
 
 def _csv_line(*cells: object) -> str:
@@ -21,32 +21,32 @@ def _csv_line(*cells: object) -> str:
     return line.getvalue()
 
 
-def _label_cells(labels: Mapping[int, str]) -> tuple[str, dict[int, str]]:
-    """The end of the header, and of each object's lines."""
-    if not any(labels.values()):
-        return "\n", dict.fromkeys(labels, "\n")
-    return ",label\n", {id: _csv_line("", label_to_cell(label)) for id, label in labels.items()}
-
-
 def _box(row: Row, origin: int = 0) -> str:
     return f"{row.x + origin:.3f},{row.y + origin:.3f},{row.w:.3f},{row.h:.3f}"
 
 
 def _write_csv(output: Output, rows: Iterable[Row], footage: Footage) -> None:
-    header_end, ends = _label_cells(footage.labels)
-    output.write(",".join(Row._fields[:-1]) + header_end)
+    labelled = any(footage.labels.values())
+    output.write(_csv_line(*TRACK_COLUMNS, *["label"] * labelled, *["absent"] * footage.has_absences))
+    labels = {id: _csv_line("", label_to_cell(text))[:-1] * labelled for id, text in footage.labels.items()}
     for row in rows:
-        start = f"{row.frame},{row.time:.6f},{row.id}"
-        output.write(f"{start},{_box(row)},{row.confidence:.3f},{row.lost:d}{ends[row.id]}")
+        start = f"{row.frame},{row.time:.6f},{row.id},{_box(row)},{rounded_confidence(row.confidence):.3f}"
+        absent = f",{row.absent:d}" if footage.has_absences else ""
+        output.write(f"{start},{row.lost:d}{labels[row.id]}{absent}\n")
 
 
 def _write_jsonl(output: Output, rows: Iterable[Row], footage: Footage) -> None:
     labelled = any(footage.labels.values())
     for row in rows:
-        record = row._asdict() | {"time": round(row.time, 6)}
-        record |= {name: round(record[name], 3) for name in ("x", "y", "w", "h", "confidence")}
+        record = row._asdict() | {
+            "time": round(row.time, 6),
+            "confidence": rounded_confidence(row.confidence),
+        }
+        record |= {name: round(record[name], 3) for name in "xywh"}
         if not labelled:
             del record["label"]
+        if not row.absent:
+            del record["absent"]
         output.write(json.dumps(record, ensure_ascii=False) + "\n")
 
 
@@ -64,7 +64,8 @@ def _write_mot(output: Output, rows: Iterable[Row], footage: Footage) -> None:
     shift = int(0 in footage.labels)
     for row in rows:
         if not row.lost:
-            output.write(f"{row.frame + 1},{row.id + shift},{_box(row, 1)},{row.confidence:.3f},-1,-1,-1\n")
+            confidence = rounded_confidence(row.confidence)
+            output.write(f"{row.frame + 1},{row.id + shift},{_box(row, 1)},{confidence:.3f},-1,-1,-1\n")
 
 
 FORMATS: dict[str, Callable[[Output, Iterable[Row], Footage], None]] = {
@@ -92,14 +93,18 @@ def write_rows(
 ) -> None:
     """Write rows, in frame order, as they come. If they end in an error, the file is still valid."""
     writer = FORMATS[choose_format(path, format, len(footage.labels))]
-    # An older file is replaced only once there is a row to put in its place.
+    # A run that fails before its first row leaves no file.
     rest: Iterator[Row] = iter(rows)
     first = next(rest, None)
     with closing(Output(path)) as output:
         writer(output, chain([first], rest) if first else (), footage)
 
 
-def keyframes_csv(keyframes: Iterable[Keyframe]) -> str:
+def keyframes_csv(keyframes: Sequence[Keyframe]) -> str:
     """The table that `--keyframes` reads."""
-    lines = (_csv_line(key.frame, *key.box, key.id, label_to_cell(key.label)) for key in keyframes)
-    return "frame,x,y,w,h,id,label\n" + "".join(lines)
+    header = ["frame", *"xywh", "id", "label", *["absent"] * any(key.box is None for key in keyframes)]
+    records = (
+        (key.frame, *(key.box or [""] * 4), key.id, label_to_cell(key.label), int(key.box is None))
+        for key in keyframes
+    )
+    return "".join(_csv_line(*cells[: len(header)]) for cells in (header, *records))

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from numbers import Integral
 from typing import Any
+from weakref import WeakSet
 
 from keepsight.box import as_box
 from keepsight.core.errors import KeepsightError
@@ -133,6 +134,31 @@ class MultiTracker:
         vars(self).update(state)
         self._lock = threading.RLock()
         self._pool = ThreadPoolExecutor(self._threads, "keepsight-track")
+        _GROUPS.add(self)
 
 
 _UNPICKLED = ("_lock", "_pool")
+_GROUPS: WeakSet[MultiTracker] = WeakSet()
+_forking = threading.local()
+
+
+def _before_fork() -> None:
+    """Wait for updates in other threads, so that the child gets each group in a whole state."""
+    _forking.groups = sorted(_GROUPS, key=id)
+    for group in _forking.groups:
+        group._lock.acquire()
+
+
+def _in_parent() -> None:
+    for group in vars(_forking).pop("groups"):
+        group._lock.release()
+
+
+def _in_child() -> None:
+    """A pool's threads do not survive a fork, and work given to it would wait for ever."""
+    for group in vars(_forking).pop("groups"):
+        group.__setstate__({})
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_parent=_in_parent, after_in_child=_in_child)

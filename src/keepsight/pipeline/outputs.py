@@ -5,10 +5,9 @@ from itertools import combinations
 from pathlib import Path
 
 from keepsight.core.errors import KeepsightError
+from keepsight.formats.drafts import FileName, is_stream
 from keepsight.video.folder import ImageFolder
 from keepsight.video.source import Recording, Source
-
-FileName = str | os.PathLike[str]
 
 
 def check_outputs(source: Source, *outputs: FileName | None, table: FileName | None = None) -> None:
@@ -22,7 +21,9 @@ def check_outputs(source: Source, *outputs: FileName | None, table: FileName | N
             raise KeepsightError(f"Cannot write {path}: it is a folder.")
         if not path.parent.is_dir():
             raise KeepsightError(f"Cannot write {path}: there is no folder {path.parent}.")
-        if not os.access(path if path.exists() else path.parent, os.W_OK):
+        # A file is replaced by one that is written beside it.
+        folder_is_open = is_stream(path) or os.access(path.resolve().parent, os.W_OK)
+        if not folder_is_open or (path.exists() and not os.access(path, os.W_OK)):
             raise KeepsightError(f"Cannot write {path}: permission denied.")
         if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
             raise KeepsightError(f"The output {path} is also an input. Choose another name.")

@@ -11,7 +11,7 @@ from keepsight.core.tracking import Tracker
 from keepsight.formats.rows import Row
 from keepsight.pipeline.merge import Track, merge
 from keepsight.pipeline.multi import MultiTracker
-from keepsight.pipeline.plan import Stretch
+from keepsight.pipeline.plan import Gap, Stretch
 from keepsight.pipeline.progress import Progress
 from keepsight.pipeline.sweep import Leg, spans, sweep
 from keepsight.video.ahead import read_ahead
@@ -38,7 +38,9 @@ class Passes:
             # Between keyframes on neighbouring frames there is nothing to track.
             if stretch.last and stretch.stop and not (stretch.first and stretch.start == last_row):
                 self._backward[stretch] = Leg(stretch.stop, stretch.start, stretch.last)
-            if stretch.first:
+            if isinstance(stretch, Gap):
+                self._forward[Leg(stretch.start, last_row, stretch.held, tracked=False)] = stretch
+            elif stretch.first:
                 end = stretch.stop if stretch in self._backward else last_row
                 self._forward[Leg(stretch.start, end, stretch.first)] = stretch
 
@@ -62,7 +64,12 @@ class Passes:
             for picture, _ in self._pass(list(self._backward.values()), -1):
                 self._progress.report(picture)
         heads = [self._backward_rows(stretch, 0) for stretch in self._backward if not stretch.first]
-        yield from heapq.merge(*heads, self._forward_rows())
+        latest: dict[int, Row] = {}
+        for row in heapq.merge(*heads, self._forward_rows()):
+            if row.absent and row.id in latest:
+                row = row._replace(**latest[row.id].box._asdict())
+            latest[row.id] = row
+            yield row
         if self._failure:
             raise self._failure
 
@@ -107,9 +114,9 @@ class Passes:
         return self._as_rows(stretch, max(first, start), track[max(start - first, 0) :])
 
     def _as_rows(self, stretch: Stretch, start: int, track: Track) -> Iterator[Row]:
-        label = self._labels[stretch.id]
+        label, absent = self._labels[stretch.id], isinstance(stretch, Gap) and stretch.absent
         for frame, (time, x, y, w, h, confidence, lost) in enumerate(map(np.ndarray.tolist, track), start):
-            yield Row(frame, time, stretch.id, x, y, w, h, confidence, bool(lost), label)
+            yield Row(frame, time, stretch.id, x, y, w, h, confidence, bool(lost), label, absent)
 
     def _pass(self, legs: list[Leg], direction: int) -> Iterator[tuple[Picture, list[Leg]]]:
         pictures = self._pictures(legs, direction)

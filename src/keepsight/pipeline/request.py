@@ -1,7 +1,8 @@
 """`track`: check what a user asked for, and plan the run."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from numbers import Integral
 from typing import Any
 
@@ -9,7 +10,7 @@ from keepsight.box import as_box
 from keepsight.core.errors import KeepsightError
 from keepsight.core.tracking import Tracker
 from keepsight.formats.reading import read_keyframes
-from keepsight.formats.rows import Keyframe, check_keyframe_count, check_label
+from keepsight.formats.rows import MAX_KEYFRAMES, Keyframe, Row, check_keyframe_count, check_label
 from keepsight.pipeline.multi import MAX_OBJECTS, as_tracker, count_threads
 from keepsight.pipeline.plan import plan
 from keepsight.pipeline.run import Run
@@ -22,7 +23,7 @@ def track(
     box: Any = None,
     *,
     boxes: Iterable[Any] = (),
-    start: int = 0,
+    start: int | None = None,
     end: int | None = None,
     backward: bool = False,
     keyframes: str | os.PathLike[str] | Iterable[Any] | None = None,
@@ -34,14 +35,15 @@ def track(
 ) -> Run:
     """Follow objects through a video file, an image folder, a camera or a stream, row by row.
 
-    `box`, or each of `boxes`, is x, y, w, h in frame `start`; their ids count from 1, and `labels` names
-    them. `keyframes` is a table's path, or `(frame, box)` or `(frame, box, id)` items; each starts or
-    corrects an object. `end` is the last frame. `backward` also tracks from each object's first box to
-    frame 0. `threads` defaults to all cores, and `options` go to `create`. Bad input raises at once.
+    `box`, or each of `boxes`, is x, y, w, h in frame `start` (by default 0); their ids count from 1, and
+    `labels` names them. `keyframes` is a file's path, rows of an earlier run, or `(frame, box)` or
+    `(frame, box, id)` items; each starts or corrects an object, or with None for a box marks it absent.
+    `end` is the last frame. `backward` also tracks from each object's first box to frame 0. `threads`
+    defaults to all cores, and `options` go to `create`. Bad input raises at once.
     """
-    start = frame_number("start", start)
-    if end is not None and frame_number("end", end) < start:
-        raise KeepsightError(f"The end, frame {end}, is before the start, frame {start}.")
+    first = 0 if start is None else frame_number("start", start)
+    if end is not None and frame_number("end", end) < first:
+        raise KeepsightError(f"The end, frame {end}, is before the start, frame {first}.")
     given = [*([] if box is None else [box]), *boxes]
     if not given and keyframes is None:
         raise KeepsightError("Give a box (--box X,Y,W,H) or keyframes. `keepsight ui` lets you draw them.")
@@ -49,17 +51,20 @@ def track(
     if options.get("channel_order", "bgr") != "bgr":
         raise KeepsightError("channel_order is for frames that you pass in; track() decodes its own.")
     threads = count_threads(threads)
-    # Before the source is opened, or a live one would run on while the tracker loads.
-    blank = as_tracker(tracker, **options)
+    # A live source would run on while the tracker loads. Keyframes rule one out, and are checked first.
+    blank = as_tracker(tracker, **options) if keyframes is None else None
     opened = open_source(source, fps, threads=threads)
     if not isinstance(opened, Recording) and (backward or keyframes is not None):
         raise KeepsightError(f"{opened.name} cannot be rewound: backward and keyframes need a file.")
 
-    keys = [Keyframe(start, as_box(box, opened.width, opened.height), id) for id, box in enumerate(given, 1)]
+    keys = [Keyframe(first, as_box(box, opened.width, opened.height), id) for id, box in enumerate(given, 1)]
+    names = [check_label(label) for label in ([labels] if isinstance(labels, str) else labels)]
     if keyframes is not None:
-        keys += check_keyframes(keyframes, opened)
-    check_frames(keys, opened, start if not given else 0, end)
-    return Run(opened, plan(keys, backward, end), _labels(keys, labels), blank, threads)
+        taken = dict(enumerate((names + [""] * len(given))[: len(given)], 1))
+        keys += check_keyframes(keyframes, opened, start, taken)
+    check_frames(keys, opened, first if not given else 0, end)
+    named = _labels(keys, names)
+    return Run(opened, plan(keys, backward, end), named, blank or as_tracker(tracker, **options), threads)
 
 
 def frame_number(name: str, value: Any) -> int:
@@ -73,24 +78,24 @@ def _check_object_count(count: int) -> None:
         raise KeepsightError(f"There are {count} objects, and the limit is {MAX_OBJECTS}.")
 
 
-def check_keyframes(keyframes: Any, source: Source) -> list[Keyframe]:
-    """Read a table or a caller's items, and check each keyframe by itself."""
+def check_keyframes(
+    keyframes: Any, source: Source, start: int | None = None, taken: Mapping[int, str] | None = None
+) -> list[Keyframe]:
+    """Read a file or a caller's items, and check each keyframe by itself. See `read_keyframes`."""
     if isinstance(keyframes, str | os.PathLike):
-        keys = read_keyframes(keyframes, source.width, source.height)
-    else:
-        try:
-            keys = [
-                Keyframe(*item) for item in (keyframes.items() if isinstance(keyframes, dict) else keyframes)
-            ]
-        except TypeError:
-            raise KeepsightError(
-                f"keyframes must be a path, or (frame, box) or (frame, box, id) items, not {keyframes!r:.80}."
-            ) from None
-        check_keyframe_count(len(keys))
+        return read_keyframes(keyframes, source, start, taken)
+    try:
+        items = keyframes.items() if isinstance(keyframes, dict) else keyframes
+        keys = list(islice(filter(None, map(_as_keyframe, items)), MAX_KEYFRAMES + 1))
+    except TypeError:
+        raise KeepsightError(
+            f"keyframes must be a path, or (frame, box) or (frame, box, id) items, not {keyframes!r:.80}."
+        ) from None
+    check_keyframe_count(len(keys))
     return [
         Keyframe(
             frame_number("A keyframe's frame", key.frame),
-            as_box(key.box, source.width, source.height),
+            None if key.box is None else as_box(key.box, source.width, source.height),
             frame_number("A keyframe's id", key.id),
             check_label(key.label),
         )
@@ -98,13 +103,28 @@ def check_keyframes(keyframes: Any, source: Source) -> list[Keyframe]:
     ]
 
 
+def _as_keyframe(item: Any) -> Keyframe | None:
+    if not isinstance(item, Row):
+        return Keyframe(*item)
+    if item.lost and not item.absent:
+        return None
+    return Keyframe(item.frame, None if item.absent else item.box, item.id, item.label)
+
+
 def check_frames(keys: list[Keyframe], source: Source, start: int, end: int | None) -> None:
     """Check keyframes against each other, and against the frames that there are."""
     _check_object_count(len({key.id for key in keys}))
     placed: dict[tuple[int, int], Keyframe] = {}
     for key in keys:
-        if placed.setdefault((key.id, key.frame), key).box != key.box:
+        if (earlier := placed.setdefault((key.id, key.frame), key)).box == key.box:
+            continue
+        if earlier.box and key.box:
             raise KeepsightError(f"Object {key.id} has two boxes in frame {key.frame}. Give each its own id.")
+        raise KeepsightError(f"Object {key.id} is both boxed and marked absent in frame {key.frame}.")
+    boxed = {key.id for key in keys if key.box}
+    if stray := next((key for key in keys if key.id not in boxed), None):
+        name = f"{stray.id} ({stray.label!r})" if stray.label else stray.id
+        raise KeepsightError(f"Object {name} is marked absent, but has no box in any frame.")
     frames = [key.frame for key in keys if end is None or key.frame <= end]
     if not frames:
         raise KeepsightError(
@@ -122,7 +142,6 @@ def _labels(keys: list[Keyframe], given: Sequence[str]) -> dict[int, str]:
         if key.label and labels[key.id] not in ("", key.label):
             raise KeepsightError(f"Object {key.id} has two labels, {labels[key.id]!r} and {key.label!r}.")
         labels[key.id] = key.label or labels[key.id]
-    given = [given] if isinstance(given, str) else given
     if len(given) > len(labels):
         raise KeepsightError(f"There are more labels ({len(given)}) than objects ({len(labels)}).")
-    return labels | dict(zip(labels, map(check_label, given), strict=False))
+    return labels | dict(zip(labels, given, strict=False))

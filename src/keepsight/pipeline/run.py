@@ -1,12 +1,14 @@
 """What `track` returns."""
 
+import os
 from collections.abc import Mapping
 from typing import Self
 
+from keepsight.core.errors import KeepsightError
 from keepsight.core.tracking import Tracker
 from keepsight.formats.rows import Footage, Row
 from keepsight.pipeline.passes import Passes
-from keepsight.pipeline.plan import Stretch
+from keepsight.pipeline.plan import Gap, Stretch
 from keepsight.pipeline.progress import Progress
 from keepsight.video.source import Source
 
@@ -14,7 +16,8 @@ from keepsight.video.source import Source
 class Run:
     """An iterator of rows, by frame and then id. Nothing is tracked until they are asked for.
 
-    A run that ends early first gives every row that it has, then raises `EndedEarlyError`.
+    A run that ends early first gives every row that it has, then raises `EndedEarlyError`. The rows are
+    not kept, so a second loop over a run that has ended is an error.
     """
 
     def __init__(
@@ -26,7 +29,8 @@ class Run:
         threads: int,
     ) -> None:
         self.source, self.threads = source, threads
-        self.footage = Footage(source.width, source.height, labels, source.count)
+        absences = any(isinstance(stretch, Gap) and stretch.absent for stretch in stretches)
+        self.footage = Footage(source.width, source.height, labels, source.count, absences)
         self.progress = Progress()
         #: Rows given so far, and how many of them were lost.
         self.row_count = self.lost_count = 0
@@ -35,6 +39,8 @@ class Run:
         self.progress.total = passes.expected_total()
         self.single_pass = passes.single_pass
         self._rows = passes.rows()
+        self._ended = False
+        self._process = os.getpid()
 
     def stop(self) -> None:
         """End the run at the next frame, keeping its rows."""
@@ -42,13 +48,27 @@ class Run:
 
     def close(self) -> None:
         """Release the source now, and give no more rows."""
+        self._ended = True
         self._rows.close()
 
     def __iter__(self) -> Self:
+        if self._ended:
+            raise KeepsightError(
+                "This run has ended, and gives its rows only once. "
+                "Keep them with rows = list(keepsight.track(...)), or call track again."
+            )
         return self
 
     def __next__(self) -> Row:
-        row = next(self._rows)
+        if self.row_count and self._process != os.getpid():
+            # Its decoder's threads, and its place in the file, belong to the parent.
+            raise KeepsightError("This run began before a fork. Call track again in this process.")
+        self._process = os.getpid()
+        try:
+            row = next(self._rows)
+        except BaseException:
+            self._ended = True
+            raise
         self.row_count += 1
         self.lost_count += row.lost
         return row

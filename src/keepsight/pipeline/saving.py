@@ -5,9 +5,10 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from keepsight.core.errors import EndedEarlyError, KeepsightError
+from keepsight.formats.drafts import FileName, safe_output
 from keepsight.formats.rows import Row
 from keepsight.formats.writing import choose_format, write_rows
-from keepsight.pipeline.outputs import FileName, check_outputs
+from keepsight.pipeline.outputs import check_outputs
 from keepsight.pipeline.run import Run
 from keepsight.rendering.effects import Boxes
 from keepsight.rendering.render import render
@@ -24,6 +25,10 @@ def save(
 
     `format` is csv, jsonl, otb, mot or cvat; by default the file's name decides, and otherwise it is csv.
     """
+    if run.row_count:
+        raise KeepsightError(
+            "This run has already given rows, so the file would lack them. Call track again."
+        )
     check_outputs(run.source, path, video)
     format = choose_format(path, format, len(run.footage.labels))
     if path is not None and Path(path).suffix.lower() in _MEDIA:
@@ -33,6 +38,9 @@ def save(
 
     with ExitStack() as stack:
         stack.callback(run.close)
+        # Neither replaces an earlier file until both are whole.
+        path = None if path is None else stack.enter_context(safe_output(path, growing=True))
+        video = None if video is None else stack.enter_context(safe_output(video))
         if video is None:
             write_rows(run, path, format, run.footage)
         elif run.single_pass:

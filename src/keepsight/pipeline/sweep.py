@@ -20,6 +20,8 @@ class Leg:
     begin: int
     end: int | None
     box: Box
+    #: If not, its rows are lost, and only their times come from the pictures.
+    tracked: bool = True
     values: array[float] = field(default_factory=lambda: array("d"))
 
     def take(self) -> Track:
@@ -47,6 +49,7 @@ def sweep(
     """Add a row to each leg under way, picture by picture, and yield the picture with those legs."""
     waiting = sorted(legs, key=lambda leg: -direction * leg.begin)
     under_way: dict[int, Leg] = {}
+    idle: list[Leg] = []
     try:
         with closing(pictures):
             for picture in pictures:
@@ -59,10 +62,17 @@ def sweep(
                         del under_way[id]
                 while waiting and waiting[-1].begin == picture.index:
                     leg = waiting.pop()
+                    if not leg.tracked:
+                        idle.append(leg)
+                        continue
                     leg.values.extend((picture.time, *leg.box, 1.0, False))
                     advanced.append(leg)
                     if leg.end != leg.begin:
                         under_way[group.add(picture.frame, leg.box)] = leg
+                for leg in idle:
+                    leg.values.extend((picture.time, *leg.box, 0.0, True))
+                advanced += idle
+                idle = [leg for leg in idle if leg.end != picture.index]
                 yield picture, advanced
     finally:
         for id in under_way:
