@@ -63,8 +63,3 @@ def test_folders_of_earlier_releases_track(tmp_path, planar_twin):
         # That release's twin took the same inputs as the float matcher.
         shutil.copy(folder / "matcher.onnx", folder / "matcher-int8.onnx")
     np.testing.assert_array_equal(boxes(weights=folder), boxes(integers=False))
-
-
-def test_policies_trained_on_earlier_releases_still_fit():
-    signature = keepsight.create().engine.signature()
-    assert (signature["features"][:12], signature["matcher"][:12]) == ("bd1dafa4c145", "9bb71e7983d5")

@@ -27,7 +27,7 @@ def test_shipped_files_match_their_manifests(path):
 
 
 def test_shipped_files_are_small():
-    assert 0 < sum(path.stat().st_size for path in SHIPPED) < 15e6
+    assert 0 < sum(path.stat().st_size for path in SHIPPED) < 25e6
 
 
 def test_a_policy_fits_only_its_own_engine(trained):

@@ -36,7 +36,7 @@ def command(
     if not isinstance(opened, Recording):
         raise KeepsightError(f"{opened.name} cannot be rewound. The page needs a file or a folder.")
     root = work_dir or Path(typer.get_app_dir("keepsight"), "work")
-    with closing(Session(opened, as_tracker(tracker), threads, root)) as session:
+    with closing(Session(opened, as_tracker(tracker), threads, root, tracker)) as session:
         server = Server(session, port)
         with stopping_gently(server.stop):
             print(server.address, flush=True)

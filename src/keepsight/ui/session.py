@@ -19,6 +19,13 @@ from keepsight.ui.previews import Previews
 from keepsight.ui.store import Result, Store, Work
 from keepsight.video.source import Recording
 
+# Tracks are stored under the fingerprint of their tracker. An upgrade that improves a preset must not discard
+# tracks that the user has checked, so these presets keep the fingerprints that they had in 0.3.0.
+_LASTING_FINGERPRINTS = {
+    "default": "66d8b01d70cd1e6806eea21525d7c3184a86c686e8a5a372ea22b2b3ed9f47ef",
+    "fast": "0c9597f79debb768f39382506810cbdb9e3bfbc5f3f6ba9a41b74a4020103ac0",
+}
+
 
 class ConflictError(KeepsightError):
     """The request does not fit the session's present state."""
@@ -27,12 +34,13 @@ class ConflictError(KeepsightError):
 class Session:
     """Results are kept by stretch, so a correction re-runs only what lies next to it."""
 
-    def __init__(self, source: Recording, tracker: Tracker, threads: int, root: Path) -> None:
+    def __init__(self, source: Recording, tracker: Tracker, threads: int, root: Path, spec: str = "") -> None:
+        """`spec` is the tracker as the user named it."""
         self.source = source
         self.count = source.count()
         self.store = Store(root, source)
         self._tracker, self._threads = tracker, threads
-        self._fingerprint = tracker.fingerprint()
+        self._fingerprint = _LASTING_FINGERPRINTS.get(spec) or tracker.fingerprint()
         self._lock = threading.RLock()
         self._work = self.store.load_work()
         self._stretches = self._plan(self._work)
@@ -118,10 +126,13 @@ class Session:
         )
 
     def _plan(self, work: Work) -> dict[str, Stretch]:
-        return {
-            hashlib.sha256(f"{self._fingerprint}{stretch}".encode()).hexdigest()[:20]: stretch
-            for stretch in plan(work.keyframes(), work.backward, None)
-        }
+        return {self._key(stretch): stretch for stretch in plan(work.keyframes(), work.backward, None)}
+
+    def _key(self, stretch: Stretch) -> str:
+        """Saved tracks are named by it, so its text must never change."""
+        frames = f"id={stretch.id}, start={stretch.start}, stop={stretch.stop}"
+        text = f"{self._fingerprint}Stretch({frames}, first={stretch.first}, last={stretch.last})"
+        return hashlib.sha256(text.encode()).hexdigest()[:20]
 
     def _collect(self, run: Run, keys: list[str], stretches: list[Stretch]) -> None:
         results = [self._results[key] for key in keys]
