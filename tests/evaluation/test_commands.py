@@ -141,7 +141,9 @@ def test_protocols(protocol, runs, report):
     assert evaluate(spec("White"), "--protocol", protocol, "--sequence", "long") == 0
     assert len(list(Path("out/White", protocol).glob("*.txt"))) == runs
     figures = report("--protocol", protocol, "--sequence", "long")["White"]
-    assert (figures["auc"], figures["frames"]) == (PERFECT, 22 + 21 + 20 if protocol == "tre" else 12 * 22)
+    assert (figures["success_50"], figures["frames"]) == (100, 22 + 21 + 20 if protocol == "tre" else 12 * 22)
+    # SRE takes the start's scale out of the boxes, which this tracker never put in.
+    assert (figures["auc"] == PERFECT) == (protocol == "tre")
 
 
 def test_a_target_that_starts_absent(report):

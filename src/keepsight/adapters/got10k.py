@@ -6,6 +6,7 @@ import numpy as np
 from got10k.trackers import Tracker
 from numpy.typing import NDArray
 
+from keepsight.adapters.any_size import AnySize
 from keepsight.datasets.files import pixel_shift
 from keepsight.evaluation.results import folder_name
 from keepsight.presets import from_spec
@@ -20,10 +21,11 @@ class KeepsightTracker(Tracker):
     def __init__(
         self, tracker: str = "default", name: str | None = None, origin: int = 0, **options: Any
     ) -> None:
-        self._tracker = from_spec(tracker, channel_order="rgb", **options)
+        own = from_spec(tracker, channel_order="rgb", **options)
+        self._tracker = AnySize(own)
         self._shift = pixel_shift(origin)
         # got10k reuses any results that it finds under the name, so the name changes with the settings.
-        name = name or folder_name(f"keepsight-{tracker}-{self._tracker.fingerprint()[:8]}")
+        name = name or folder_name(f"keepsight-{tracker}-{own.fingerprint()[:8]}")
         super().__init__(name, is_deterministic=True)
 
     def init(self, image: Any, box: Any) -> None:

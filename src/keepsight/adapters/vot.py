@@ -8,13 +8,14 @@ from pathlib import Path
 
 import trax
 
+from keepsight.adapters.any_size import AnySize
 from keepsight.presets import from_spec
 from keepsight.video.folder import read_image
 
 
 def serve(spec: str) -> None:
     """Answer requests until told to quit. The toolkit turns polygons and masks into boxes for us."""
-    tracker = from_spec(spec)
+    tracker = AnySize(from_spec(spec))
     with trax.Server([trax.Region.RECTANGLE], [trax.Image.PATH], tracker_name="Keepsight") as server:
         while (request := server.wait()).type != trax.TraxStatus.QUIT:
             image = read_image(Path(request.image["color"].path()))

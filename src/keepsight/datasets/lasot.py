@@ -17,7 +17,10 @@ def matches(folder: Path) -> bool:
 
 def read(folder: Path) -> list[Sequence]:
     truth = read_truth(folder / "groundtruth.txt", origin=1)
+    absent = np.zeros(len(truth), bool)
     for name in ABSENCE_FILES:
         if (folder / name).exists():
-            truth[read_integers(folder / name, len(truth)) != 0] = np.nan
-    return [Sequence(folder.name, truth, find_footage(folder), "lasot", origin=1)]
+            absent |= read_integers(folder / name, len(truth)) != 0
+    unannotated = np.isnan(truth[:, 0]) & ~absent
+    truth[absent] = np.nan
+    return [Sequence(folder.name, truth, find_footage(folder), "lasot", origin=1, unannotated=unannotated)]

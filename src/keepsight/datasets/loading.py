@@ -44,9 +44,7 @@ def select(sequences: list[Sequence], names: Iterable[str] = (), subset: str | N
     if subset is not None:
         if subset.lower() not in otb.SUBSETS:
             raise unknown("subset", subset, otb.SUBSETS)
-        # Human4 has one target, which got10k names without its number.
         members = {name_key(name) for name in otb.SUBSETS[subset.lower()]}
-        members |= {"human4"} if "human4.2" in members else set()
         sequences = [one for one in sequences if name_key(one.name) in members]
         if not sequences:
             raise KeepsightError(f"None of the sequences is in {subset}.")

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from keepsight.core.errors import KeepsightError
 from keepsight.video import open_source
+from keepsight.video.folder import list_images, read_image
 from keepsight.video.source import Image, Recording
 
 
@@ -37,6 +38,8 @@ class Sequence:
     unfit_starts: tuple[int, ...] = field(default=(), repr=False)
     #: Leading rows of the annotation file that the benchmark drops, and that some toolkits' results keep.
     dropped_rows: int = 0
+    #: Whether its images may differ in size. Each box is in the pixels of its own frame.
+    any_size: bool = False
 
     @cached_property
     def visible(self) -> NDArray[np.bool_]:
@@ -61,6 +64,9 @@ class Sequence:
             raise KeepsightError(
                 f"{self.name} has {rows} boxes{since}, but {self.source} has {count} frames."
             )
+        if self.any_size and self.source.is_dir():
+            paths = list_images(self.source)
+            return (read_image(paths[first + row]) for row in wanted)
         if wanted.step > 0:
             pictures = footage.frames(first + wanted.start, first + wanted.stop)
         else:
@@ -76,4 +82,6 @@ def open_footage(source: Path, name: str) -> Recording:
 
 def name_key(name: str) -> str:
     """Equal for the spellings of one sequence that toolkits use: Human4-2, Human4_2, human4.2."""
-    return re.sub(r"[-_.](\d+)$", r".\1", name.strip().casefold())
+    key = re.sub(r"[-_.](\d+)$", r".\1", name.strip().casefold())
+    # OTB's Human4 has only its second target, which got10k names without the number.
+    return "human4.2" if key == "human4" else key

@@ -13,21 +13,40 @@ NO_BOX = [np.nan] * 4
 
 
 def matches(folder: Path) -> bool:
-    if (folder / "sequence").is_file() or (folder / "color").is_dir() or _tag_files(folder):
-        return True
-    return (folder.parent / "list.txt").exists() and find_footage(folder) == folder
+    return is_marked(folder) or ((folder.parent / "list.txt").exists() and find_footage(folder) == folder)
+
+
+def is_marked(folder: Path) -> bool:
+    """Whether it holds something that only VOT's sequences do."""
+    return (folder / "sequence").is_file() or (folder / "color").is_dir() or bool(_tag_files(folder))
 
 
 def read(folder: Path) -> list[Sequence]:
     """A sequence's attributes are the tags that any of its frames has."""
     tags = frozenset(path.stem for path in _tag_files(folder) if read_integers(path).any())
-    sequences = []
+    sequences, length = [], _declared_length(folder)
     for path in truth_files(folder):
-        name = folder.name + path.stem[len("groundtruth") :].replace("_", ".", 1)
+        suffix = path.stem[len("groundtruth") :]
+        # The toolkit takes no object whose id starts with an underscore for a target: `_ignore` is a mask.
+        if suffix.startswith("__") or suffix == "_ignore":
+            continue
         rows = [_region(line, path, row) for row, line in enumerate(read_lines(path), 1)]
+        if length not in (None, len(rows)):
+            raise KeepsightError(
+                f"{path} has {len(rows)} rows, but {folder / 'sequence'} says {length} frames."
+            )
         truth = as_truth(np.array(rows, np.float64).reshape(-1, 4))
+        name = folder.name + suffix.replace("_", ".", 1)
         sequences.append(Sequence(name, truth, find_footage(folder), "vot", attributes=tags))
+    if not sequences:
+        raise KeepsightError(f"{folder} has a mask of what to ignore, but no target's groundtruth.txt.")
     return sequences
+
+
+def _declared_length(folder: Path) -> int | None:
+    lines = read_lines(folder / "sequence") if (folder / "sequence").is_file() else []
+    found = re.search(r"(?m)^length\s*=\s*(\d{1,9})$", "\n".join(lines))
+    return int(found[1]) if found else None
 
 
 def _tag_files(folder: Path) -> list[Path]:

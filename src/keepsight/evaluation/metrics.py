@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from keepsight.box import overlaps
 from keepsight.datasets.files import is_box
 
-Floats = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 OVERLAP_THRESHOLDS = np.linspace(0, 1, 21)
 PIXEL_THRESHOLDS = np.arange(51.0)
@@ -17,9 +17,9 @@ NORMALISED_THRESHOLDS = np.arange(51) / 100
 MAX_CONFIDENCE_THRESHOLDS = 1000
 
 
-def hold_last(boxes: Floats) -> Floats:
-    """Give each row that is no box the last box before it, as OTB's and LaSOT's toolkits do."""
-    return boxes[np.maximum.accumulate(np.where(is_box(boxes), np.arange(len(boxes)), 0))]
+def hold_last(boxes: Floats, where: NDArray[np.bool_] | bool = True) -> Floats:
+    """Give each row that is no box the row before it, as OTB's and LaSOT's toolkits do."""
+    return boxes[np.maximum.accumulate(np.where(~is_box(boxes) & where, 0, np.arange(len(boxes))))]
 
 
 def centre_offsets(boxes: Floats, truth: Floats) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 from keepsight.box import Box
 from keepsight.core.errors import KeepsightError, unknown
 from keepsight.datasets import Sequence
+from keepsight.evaluation.metrics import Floats
 
 PROTOCOLS = ("ope", "tre", "sre", "starts")
 STARTS = 4
@@ -92,6 +93,16 @@ def _disturb(box: Box, variant: str) -> Box:
         return Box(x, y, w, h)
     scale = SCALES[variant]
     return Box(*map(_round, Box.from_centre(*box.centre, scale * box.w, scale * box.h)))
+
+
+def undo_start(boxes: Floats, start: Start) -> Floats:
+    """A run's boxes as they are scored. Under SRE, OTB's toolkit takes the start's scale out, and rounds."""
+    if start.protocol != "sre":
+        return boxes
+    sides = boxes[:, 2:] / SCALES.get(start.variant, 1)
+    # It counts pixels from 1, and puts a box's centre at x + (w - 1) / 2.
+    scaled = np.hstack([boxes[:, :2] + 1 + (boxes[:, 2:] - 1 - sides) / 2, sides])
+    return np.trunc(scaled + np.copysign(0.5, scaled)) - (1, 1, 0, 0)
 
 
 def _pull(low: float, size: float, direction: int) -> tuple[float, float]:

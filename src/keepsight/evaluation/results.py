@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import math
 import os
 import re
@@ -85,9 +86,7 @@ class Results:
         if path.is_file():
             return [path]
         if start.protocol == "ope":
-            key = name_key(sequence.name)
-            # Human4 has one target, which got10k names without its number.
-            spelt = self._by_key.get(key) or (self._by_key.get("human4") if key == "human4.2" else None)
+            spelt = self._by_key.get(name_key(sequence.name))
             if spelt and len(spelt) > 1:
                 raise KeepsightError(f"Both {spelt[0]} and {spelt[1].name} are results for {sequence.name}.")
             repeats = (self.folder / sequence.name).glob("*_[0-9][0-9][0-9].txt")
@@ -167,8 +166,12 @@ def _read_rows(path: Path, sequence: Sequence, rows: int) -> Floats:
     boxes = read_boxes(path)
     if len(boxes) == rows + sequence.dropped_rows:
         boxes = boxes[sequence.dropped_rows :]
-    if (sequence.benchmark, sequence.name) == ("lasot", "monkey-17"):
-        boxes = boxes[:rows]  # Published results have rows to spare, which LaSOT's toolkit cuts.
+    if sequence.benchmark == "lasot" and len(boxes) > rows:
+        # Published results date from before monkey-17 was shortened.
+        logging.getLogger(__name__).warning(
+            "%s has %d boxes for %d frames. The rest are cut, as in LaSOT's toolkit.", path, len(boxes), rows
+        )
+        boxes = boxes[:rows]
     if len(boxes) != rows:
         raise KeepsightError(f"{sequence.name} has {rows} frames, but {path} has {len(boxes)} boxes.")
     return boxes - pixel_shift(sequence.origin)

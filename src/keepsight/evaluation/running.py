@@ -8,8 +8,9 @@ from typing import Any, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from keepsight.adapters.any_size import AnySize
 from keepsight.box import Box
-from keepsight.core.tracking import Estimate
+from keepsight.core.tracking import Estimate, Tracker
 from keepsight.datasets import Sequence
 from keepsight.evaluation.metrics import Floats
 from keepsight.evaluation.protocols import Start, first_start, start_box
@@ -103,6 +104,8 @@ def _decode_once(sequence: Sequence, ways: list[range]) -> dict[int, Image]:
 
 
 def _track(tracker: AnyTracker, sequence: Sequence, start: Start, pictures: Iterable[Image]) -> Run:
+    if sequence.any_size and isinstance(tracker, Tracker):
+        tracker = AnySize(tracker)
     run = Run.blank(len(sequence.truth), start)
     for index, image in zip(run.frames.tolist(), pictures, strict=True):
         if index == start.frame:

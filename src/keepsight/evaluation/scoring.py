@@ -6,13 +6,15 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from keepsight.box import overlaps
 from keepsight.core.errors import KeepsightError
 from keepsight.datasets import Sequence
+from keepsight.datasets.files import pixel_shift
 from keepsight.evaluation import metrics
 from keepsight.evaluation.metrics import Detections, Floats
-from keepsight.evaluation.protocols import starts
+from keepsight.evaluation.protocols import starts, undo_start
 from keepsight.evaluation.running import AnyTracker, Run, run_starts
 
 WRONG_BELOW = 0.1  # IoU
@@ -75,7 +77,7 @@ MEANS = (
 
 
 def score_sequence(sequence: Sequence, *runs: Run) -> SequenceScore:
-    """Frames without a true box are left out, except where the benchmark's toolkit counts them as misses."""
+    """Frames without a true box are left out, except where the benchmark's own toolkit counts them."""
     by_run = runs[0].plan.protocol == "starts"
     rows = np.concatenate([run.frames for run in runs])
     owner = np.repeat(np.arange(len(runs)), [len(run.frames) for run in runs])
@@ -84,7 +86,11 @@ def score_sequence(sequence: Sequence, *runs: Run) -> SequenceScore:
     lost = np.concatenate([_lost(run) for run in runs]) & later
     truth, visible = sequence.truth[rows], sequence.visible[rows]
     overlap = overlaps(boxes, truth)
-    counted = visible | (sequence.benchmark == "lasot" and not by_run)
+    errors, normalised = metrics.centre_errors(boxes, truth), metrics.normalised_errors(boxes, truth)
+    counted, success = visible, overlap
+    if sequence.benchmark in ("lasot", "uav123") and not by_run:
+        counted, waived = np.ones_like(visible), _waived(sequence)[rows]
+        success, errors, normalised = (np.where(waived, 0, each) for each in (overlap, errors, normalised))
 
     def average(measure: Callable[[Any], Any], values: Any, among: Any = counted) -> Any:
         parts = [among & (owner == number) for number in range(len(runs))] if by_run else [among]
@@ -103,30 +109,45 @@ def score_sequence(sequence: Sequence, *runs: Run) -> SequenceScore:
         sequence,
         list(runs),
         frames=int(counted.sum()),
-        success_curve=average(metrics.success_curve, overlap),
-        precision_curve=average(metrics.precision_curve, metrics.centre_errors(boxes, truth)),
+        success_curve=average(metrics.success_curve, success),
+        precision_curve=average(metrics.precision_curve, errors),
         normalised_curve=average(
             partial(metrics.precision_curve, thresholds=metrics.NORMALISED_THRESHOLDS),
-            metrics.normalised_errors(boxes, truth),
+            normalised,
         ),
         false_lost=100 * float(average(np.mean, lost, visible)),
         wrong_unflagged=100 * float(average(np.mean, (overlap < WRONG_BELOW) & ~lost, visible)),
-        pooled_auc=100 * float(metrics.success_curve(overlap[counted]).mean()),
+        pooled_auc=100 * float(metrics.success_curve(success[counted]).mean()),
         timelines=list(timelines),
         later_overlaps=clipped[later & visible],
         detections=Detections(overlap[known], confidence[known], int((later & visible).sum())),
     )
 
 
+def _waived(sequence: Sequence) -> NDArray[np.bool_]:
+    """Frames that LaSOT's and UAV123's toolkits count as a miss in success, and yet a hit in precision.
+
+    Those are the ones whose true box, counted from 1, is not four positive numbers.
+    """
+    waived = ~(sequence.truth + pixel_shift(1) > 0).all(1)
+    return waived & ~sequence.absent if sequence.benchmark == "lasot" else waived
+
+
 def _boxes(sequence: Sequence, run: Run) -> Floats:
     boxes = run.boxes[run.frames]
-    boxes[0] = sequence.truth[run.start]
+    if run.plan.protocol != "sre":  # There, a gap after the start holds the disturbed box.
+        boxes[0] = sequence.truth[run.start]
     if sequence.benchmark == "got10k":
-        return np.where(metrics.is_box(boxes)[:, None], boxes, np.nan)
-    return metrics.hold_last(boxes)
+        boxes = np.where(metrics.is_box(boxes)[:, None], boxes, np.nan)
+    else:
+        # UAV123's toolkit fills no gap while the target is absent, so such a gap lasts past its return.
+        boxes = metrics.hold_last(boxes, sequence.visible[run.frames] | (sequence.benchmark != "uav123"))
+    boxes = undo_start(boxes, run.plan)
+    boxes[0] = sequence.truth[run.start]
+    return boxes
 
 
-def _lost(run: Run) -> Any:
+def _lost(run: Run) -> NDArray[np.bool_]:
     """Giving no box is the only way to say so in a plain file of boxes."""
     return (run.lost | ~metrics.is_box(run.boxes))[run.frames]
 
