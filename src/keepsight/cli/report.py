@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from keepsight.cli.bench_options import Dataset, Protocol, SequenceNames, Subset, load_chosen
+from keepsight.core.atomic import write_atomic
 from keepsight.core.errors import KeepsightError
 
 
@@ -33,6 +34,7 @@ def command(
     plots: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the plots as PNG and PDF.")] = None,
 ) -> None:
     """Score stored boxes against a data set's annotations. Needs no frames."""
+    from keepsight.datasets.attributes import meanings
     from keepsight.evaluation import read_scores, tables
     from keepsight.evaluation.results import folder_name
 
@@ -51,15 +53,17 @@ def command(
     else:
         print(f"{len(sequences)} sequences, {protocol.upper()}\n")
         print(tables.summary_table(scores, baseline).markdown())
-        for wanted, make in ((attributes, tables.attribute_table), (per_sequence, tables.sequence_table)):
-            if wanted:
-                print(f"\n{make(scores).markdown()}")
+        if attributes:
+            print(f"\n{tables.attribute_table(scores).markdown()}")
+            if codes := meanings(tables.by_attribute(scores)):
+                print(f"\n{'; '.join(f'{code}: {meaning.lower()}' for code, meaning in codes.items())}.")
+        if per_sequence:
+            print(f"\n{tables.sequence_table(scores).markdown()}")
     if html:
         from keepsight.evaluation.page import report_page
 
         title = ", ".join(filter(None, (dataset.absolute().name, subset, protocol.upper())))
-        html.parent.mkdir(parents=True, exist_ok=True)
-        html.write_text(report_page(scores, title, baseline), "utf-8", errors="replace")
+        write_atomic(html, report_page(scores, title, baseline).encode(errors="replace"))
     if plots:
         from keepsight.evaluation.plots import save_all
 

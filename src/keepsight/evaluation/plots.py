@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from keepsight.core.atomic import atomic_path
 from keepsight.core.errors import needs_extra
 from keepsight.evaluation import metrics
 from keepsight.evaluation.palette import colours
@@ -81,9 +82,9 @@ def attribute_plots(scores: Scores, kind: str = "success", columns: int = 3) -> 
 
 def save(figure: Figure, path: Path, formats: tuple[str, ...] = ("png", "pdf"), dpi: int = 110) -> None:
     """Write `path` with each suffix added."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     for suffix in formats:
-        figure.savefig(f"{path}.{suffix}", dpi=dpi)
+        with atomic_path(Path(f"{path}.{suffix}")) as draft:
+            figure.savefig(draft, dpi=dpi)
 
 
 def save_all(scores: Scores, folder: Path) -> None:

@@ -9,13 +9,25 @@ from keepsight.core.errors import unknown
 from keepsight.evaluation.bootstrap import Interval, bootstrap, paired_bootstrap
 from keepsight.evaluation.scoring import MEANS, Scores, SequenceScore, summarise
 
-Measure = Callable[[list[SequenceScore]], float]
+type Measure = Callable[[list[SequenceScore]], float]
+
+FAULTS = {"false_lost": "False lost", "wrong_unflagged": "Wrong, unflagged"}
 
 
 class Table(NamedTuple):
     header: list[str]
     rows: list[list[Any]]  # floats are shown to `decimals` places, and None as a dash
     decimals: int = 1
+    faults: tuple[str, ...] = ()  # the columns in which less is better
+
+    def best(self, along: int) -> list[list[bool]]:
+        """Which cells are the best of their column (`along=0`) or row (1), where there is a contest."""
+        values = np.array(
+            [[cell if isinstance(cell, float) else np.nan for cell in row] for row in self.rows]
+        )
+        values *= [-1 if name in self.faults else 1 for name in self.header]
+        highest, lowest = (extreme.reduce(values, along, keepdims=True) for extreme in (np.fmax, np.fmin))
+        return ((values == highest) & (highest > lowest)).tolist()
 
     def cells(self) -> list[list[str]]:
         def show(cell: Any) -> str:
@@ -87,7 +99,7 @@ def summary_table(scores: Scores, baseline: str | None = None) -> Table:
     sequences = [one.sequence for one in next(iter(scores.values()))]
     columns = {"auc": "AUC", "precision": "Precision", "success_50": "IoU>0.5", "success_60": "IoU>0.6"}
     if next(iter(scores.values()))[0].runs[0].plan.protocol == "starts":
-        columns = {"auc": "AUC", "false_lost": "False lost", "wrong_unflagged": "Wrong, unflagged"}
+        columns = {"auc": "AUC", **FAULTS}
     elif sequences[0].benchmark == "got10k":
         columns |= {"ao": "AO", "sr_50": "SR 0.5", "sr_75": "SR 0.75"}
     elif sequences[0].benchmark == "lasot":
@@ -95,8 +107,9 @@ def summary_table(scores: Scores, baseline: str | None = None) -> Table:
     if sequences[0].benchmark not in ("otb", "got10k") and any(one.absent.any() for one in sequences):
         columns |= {"f_score": "Long-term F"}
     found = figures(scores, baseline)
+    rows = [[name, *map(own.get, columns)] for name, own in found.items()]
     table = Table(
-        ["Tracker", *columns.values()], [[name, *map(own.get, columns)] for name, own in found.items()], 2
+        ["Tracker", *columns.values()], rows, 2, tuple(columns[key] for key in FAULTS if key in columns)
     )
     if any(own["fps"] for own in found.values()):
         table.header.append("Frames/s")
