@@ -16,7 +16,8 @@ from keepsight.adapters.opencv import TrackerKeepsight, TrackerKeepsight_create
 from keepsight.cli.app import run
 from keepsight.core.tracking import Estimate
 from keepsight.demo import Scene
-from keepsight.video.folder import list_images, read_image
+from keepsight.video.folder import list_images
+from keepsight.video.images import read_image
 
 COUNT = 12
 TRACKERS_INI = "[keepsight]\nlabel = Keepsight\nprotocol = traxpython\ncommand = keepsight.adapters.vot\n"

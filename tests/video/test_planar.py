@@ -8,7 +8,8 @@ from footage import write_video
 from keepsight.core.crop import crop
 from keepsight.core.frames import as_frame
 from keepsight.video import open_source
-from keepsight.video.planar import Canvases, PlanarFrame, planes_of
+from keepsight.video.colours import is_full_range
+from keepsight.video.planar import Buffers, PlanarFrame, planes_of
 from keepsight.video.yuv import matrix_of
 
 
@@ -24,7 +25,7 @@ def test_a_crop_is_the_same_whether_or_not_the_frame_was_converted_whole(tmp_pat
     forward, backward = next(iter(source)).frame, next(source.frames_backward(0, 1)).frame
     assert isinstance(forward, PlanarFrame) and isinstance(backward, PlanarFrame)
     for trial in range(60):
-        lazy = PlanarFrame((forward, backward)[trial % 2].planes, forward._canvases)
+        lazy = PlanarFrame((forward, backward)[trial % 2].planes, forward._buffers)
         lazy.pixels[:] = 7
         for _ in range(2):
             window = tuple(random.uniform(-150, 1400, 2)), tuple(random.uniform(2, 400, 2)), (24, 24)
@@ -38,7 +39,13 @@ def test_a_crop_is_the_same_whether_or_not_the_frame_was_converted_whole(tmp_pat
 def test_the_colours_are_ffmpegs(layout, color_range, colorspace):
     frame = av.VideoFrame.from_ndarray(np.random.default_rng(0).integers(16, 236, (96, 96), np.uint8), layout)
     frame.colorspace, frame.color_range = colorspace, color_range
-    ours = PlanarFrame(planes_of(frame), Canvases(frame.width, frame.height, matrix_of(frame))).whole().pixels
+    ours = (
+        PlanarFrame(
+            planes_of(frame), Buffers(frame.width, frame.height, matrix_of(colorspace, is_full_range(frame)))
+        )
+        .whole()
+        .pixels
+    )
     # FFmpeg rounds otherwise on other processors, and in its table for the FCC's matrix.
     exact = platform.machine() in ("x86_64", "AMD64") and colorspace != 4
     assert np.abs(ours - frame.to_ndarray(format="bgr24").astype(int)).max() <= (0 if exact else 3)

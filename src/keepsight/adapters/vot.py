@@ -10,7 +10,7 @@ import trax
 
 from keepsight.adapters.any_size import AnySize
 from keepsight.presets import from_spec
-from keepsight.video.folder import read_image
+from keepsight.video.images import read_image
 
 
 def serve(spec: str) -> None:

@@ -17,7 +17,7 @@ def command(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Gets a track file a video.")],
     tracker: TrackerName = "default",
     format: Annotated[str, typer.Option(metavar="NAME", help="csv, jsonl, otb, mot or cvat.")] = "csv",
-    fps: Fps = 30,
+    fps: Fps = None,
     jobs: Jobs = 1,
     scheduler: Scheduler = None,
     resume: Annotated[bool, typer.Option("--resume", help="Skip the videos that have a track file.")] = False,

@@ -15,7 +15,7 @@ from keepsight.core.errors import EndedEarlyError
 if TYPE_CHECKING:
     from keepsight.pipeline.progress import Progress
 
-Fps = Annotated[float, typer.Option(help="Frames a second of an image folder.")]
+Fps = Annotated[float | None, typer.Option(help="Frames a second of images (default 30) or a raw stream.")]
 TrackerName = Annotated[
     str, typer.Option(metavar="NAME[:POLICY]", help="default, fast, dcfnet, cf-select, qact or cotrack.")
 ]

@@ -25,7 +25,7 @@ def command(
     end: Annotated[
         int | None, typer.Option(min=0, help="The last frame: the video's, or for blur and crop the track's.")
     ] = None,
-    fps: Fps = 30,
+    fps: Fps = None,
     threads: Threads = None,
 ) -> None:
     """Make a video from a saved track, with the source's timing and sound."""

@@ -32,7 +32,7 @@ def command(
     label: Annotated[
         list[str] | None, typer.Option(metavar="TEXT", help="Names the objects, in order.")
     ] = None,
-    fps: Fps = 30,
+    fps: Fps = None,
     tracker: TrackerName = "default",
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="The track file.", show_default="standard output")

@@ -19,7 +19,7 @@ def command(
     work_dir: Annotated[
         Path | None, typer.Option(help="Where work is saved.", show_default="your settings folder")
     ] = None,
-    fps: Fps = 30,
+    fps: Fps = None,
     tracker: TrackerName = "default",
     threads: Threads = None,
 ) -> None:

@@ -29,11 +29,11 @@ class Video(NamedTuple):
     output: Path
     format: str
     tracker: str
-    fps: float
+    fps: float | None
 
 
 def plan_batch(
-    listing: Path, folder: Path, format: str = "csv", tracker: str = "default", fps: float = 30
+    listing: Path, folder: Path, format: str = "csv", tracker: str = "default", fps: float | None = None
 ) -> list[Video]:
     """Read a table of source,x,y,w,h with optional frame, id and label. Sources start from its folder."""
     table = read_table(listing, ("source", *BOX_COLUMNS), ("frame", "id", "label"))

@@ -122,7 +122,7 @@ class Passes:
         pictures = self._pictures(legs, direction)
         # A live source has a thread of its own, and a queue would only add delay.
         if legs and self._threads > 1 and not self._source.live:
-            pictures = read_ahead(pictures, convert=False)
+            pictures = read_ahead(pictures)
         return sweep(pictures, legs, self._group, direction)
 
     def _pictures(self, legs: list[Leg], direction: int) -> Pictures:

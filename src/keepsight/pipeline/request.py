@@ -28,7 +28,7 @@ def track(
     backward: bool = False,
     keyframes: str | os.PathLike[str] | Iterable[Any] | None = None,
     labels: Sequence[str] = (),
-    fps: float = 30,
+    fps: float | None = None,
     tracker: str | Tracker = "default",
     threads: int | None = None,
     **options: Any,

@@ -67,7 +67,7 @@ def render(
     pictures = source.frames(frames.start, None if whole else frames.stop)
     with (
         VideoWriter(path, *paint.size, source.fps, like=source, threads=threads) as writer,
-        closing(read_ahead(pictures, convert=True) if threads > 1 else pictures) as pictures,
+        closing(read_ahead(pictures) if threads > 1 else pictures) as pictures,
     ):
         for picture in pictures:
             writer.write(paint(picture, by_frame.get(picture.index, [])), picture.time)

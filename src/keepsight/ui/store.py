@@ -55,7 +55,7 @@ class Store:
     def __init__(self, root: Path, source: Recording) -> None:
         # The pictures are part of the name, so that another video saved at this path starts afresh.
         digest = hashlib.sha256(os.fsencode(source.path.resolve()) + b"%d" % source.count())
-        digest.update(next(source.frames(0, 1)).image.data)
+        digest.update(source.signature())
         self.folder = root / f"{source.path.resolve().stem[:40]}-{digest.hexdigest()[:12]}"
         self.folder.mkdir(0o700, parents=True, exist_ok=True)
         self._work = self.folder / "work.json"

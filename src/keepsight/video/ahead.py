@@ -10,8 +10,8 @@ from keepsight.video.source import Picture, Pictures
 _DEPTH = 4
 
 
-def read_ahead(pictures: Pictures, *, convert: bool) -> Pictures:
-    """The same pictures. With `convert`, that thread also makes each one's whole BGR image."""
+def read_ahead(pictures: Pictures, *, painting: bool = False) -> Pictures:
+    """The same pictures. That thread also makes each one's `frame`, or with `painting` its `canvas`."""
     queue: Queue[Picture | BaseException | None] = Queue(_DEPTH)
     abandoned = threading.Event()
 
@@ -19,8 +19,7 @@ def read_ahead(pictures: Pictures, *, convert: bool) -> Pictures:
         try:
             with closing(pictures):
                 for picture in pictures:
-                    if convert:
-                        picture.image  # noqa: B018
+                    _ = picture.canvas if painting else picture.frame
                     queue.put(picture)
                     if abandoned.is_set():
                         return

@@ -1,35 +1,25 @@
 """Open a container, and decode its video stream."""
 
-from collections.abc import Generator
+from collections import Counter
+from collections.abc import Callable, Generator, Iterator
+from itertools import chain
 from pathlib import Path
 
 import av
 from av.container import InputContainer
-from av.stream import Disposition
+from av.stream import Discard, Disposition
 from av.video.stream import VideoStream
 
 from keepsight.core.errors import KeepsightError
+from keepsight.video.clock import is_untimed
 from keepsight.video.damage import DamageError, PacketWatch
-from keepsight.video.source import check_size
+from keepsight.video.source import DEFAULT_FPS, check_size
 
+type Packets = Iterator[av.Packet]
 
-class Clock:
-    """Seconds from the first frame, which always rise."""
-
-    def __init__(self, fps: float) -> None:
-        self._period = 1 / fps
-        self._time = -self._period
-        self._shift: float | None = None
-
-    def tick(self, stated: float | None) -> float:
-        """The next frame's time, given its container's."""
-        if stated is not None and self._shift is not None and stated + self._shift > self._time:
-            self._time = stated + self._shift
-        else:
-            # Raw streams have no clock, and joined recordings restart theirs.
-            self._time += self._period
-            self._shift = None if stated is None else self._time - stated
-        return self._time
+_STILL = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.still_image
+# Enough packets to tell a thumbnail from a video.
+_SAMPLE_PACKETS = 200
 
 
 def open_file(path: Path) -> InputContainer:
@@ -44,23 +34,71 @@ def open_file(path: Path) -> InputContainer:
         raise KeepsightError(f"Cannot open {path}: {error.strerror}.") from error
 
 
-def video_stream(container: InputContainer, name: str, threads: int = 1) -> VideoStream:
-    """The first stream of moving pictures, which cover art is not."""
+def peek(packets: Packets, enough: Callable[[list[av.Packet]], bool]) -> tuple[list[av.Packet], Packets]:
+    """The first packets, and all of them again. An error waits until the reader gets to it."""
+    seen: list[av.Packet] = []
+
+    def failing(error: Exception) -> Packets:
+        yield from seen
+        raise error
+
+    try:
+        for packet in packets:
+            seen.append(packet)
+            if enough(seen):
+                break
+    except av.FFmpegError as error:
+        return seen, failing(error)
+    return seen, chain(iter(seen), packets)
+
+
+def main_stream(container: InputContainer, name: str) -> tuple[VideoStream, Packets]:
+    """The largest stream of moving pictures, and the container's packets from the first."""
+    # FFmpeg offers to draw a text file as a terminal would.
+    streams = [
+        one for one in container.streams.video if one.codec_context and one.codec_context.name != "ansi"
+    ]
+    streams = [one for one in streams if not one.disposition & _STILL]
+    if not streams:
+        raise KeepsightError(f"{name} holds no video that can be decoded.")
+    packets: Packets = container.demux()
+    if len(streams) > 1:
+        # Few files flag their thumbnail as one, and it may be the larger picture.
+        seen, packets = peek(packets, lambda seen: len(seen) == _SAMPLE_PACKETS)
+        counts = Counter(packet.stream_index for packet in seen if packet.size)
+        most = max(counts[one.index] for one in streams)
+        streams = [one for one in streams if counts[one.index] >= min(most, max(2, most / 8))]
+    stream = max(
+        streams,
+        key=lambda one: (
+            one.codec_context.width * one.codec_context.height,
+            one.disposition & Disposition.default,
+        ),
+    )
+    check_size(name, stream.codec_context.width, stream.codec_context.height)
+    return stream, packets
+
+
+def use_stream(container: InputContainer, index: int, threads: int = 1) -> VideoStream:
+    """Ready a video stream for decoding."""
     for stream in container.streams.video:
-        if stream.disposition & Disposition.attached_pic:
-            continue
-        # FFmpeg offers to draw a text file as a terminal would.
-        if stream.codec_context is None or stream.codec_context.name == "ansi":
-            continue
-        check_size(name, stream.codec_context.width, stream.codec_context.height)
-        stream.codec_context.thread_type = "AUTO"
-        stream.codec_context.thread_count = threads
-        return stream
-    raise KeepsightError(f"{name} holds no video that can be decoded.")
+        if stream.index == index:
+            chosen = stream
+        # Or every variant would be downloaded.
+        elif container.format.name in ("hls", "dash"):
+            stream.discard = Discard.all
+    chosen.codec_context.thread_type, chosen.codec_context.thread_count = "AUTO", threads
+    return chosen
+
+
+def stated_rate(container: InputContainer, stream: VideoStream) -> float:
+    # A raw stream's average is FFmpeg's assumption, whatever its header says.
+    header = stream.codec_context.framerate if is_untimed(container) else None
+    return float(header or stream.average_rate or stream.guessed_rate or DEFAULT_FPS)
 
 
 def decode(
-    container: InputContainer, stream: VideoStream, wanted: int | None = None
+    container: InputContainer, stream: VideoStream, packets: Packets | None = None, wanted: int | None = None
 ) -> Generator[av.VideoFrame]:
     """Frames in display order from the container's position, up to the first damaged one.
 
@@ -72,7 +110,7 @@ def decode(
     started = False
     watch = PacketWatch(container, stream)
     # AVI stores no display times, and FFmpeg's guess at them is wrong where frames are reordered.
-    untimed = container.format.name == "avi" and stream.codec_context.has_b_frames
+    untimed = is_untimed(container) or (container.format.name == "avi" and stream.codec_context.has_b_frames)
 
     def checked(frame: av.VideoFrame) -> av.VideoFrame:
         if frame.is_corrupt:
@@ -82,7 +120,7 @@ def decode(
         return frame
 
     try:
-        for packet in container.demux():
+        for packet in packets or container.demux():
             watch.check(packet)
             if packet.size and packet.stream_index == stream.index:
                 if skipping and (packet.pts is None or packet.pts >= (wanted or 0)):

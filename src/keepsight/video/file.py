@@ -1,93 +1,154 @@
 """A video file, read from any frame with exact numbers and times."""
 
-from collections.abc import Generator
+import math
+from array import array
+from collections import deque
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, suppress
 from fractions import Fraction
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import av
+import numpy as np
+from av.container import InputContainer
+from av.video.stream import VideoStream
+from numpy.typing import NDArray
 
 from keepsight.core.errors import EndedEarlyError, KeepsightError
+from keepsight.video.clock import Clock, is_untimed, longest_gap
 from keepsight.video.damage import DamageError
-from keepsight.video.decoding import Clock, decode, open_file, video_stream
+from keepsight.video.decoding import decode, main_stream, open_file, stated_rate, use_stream
 from keepsight.video.display import Display
+from keepsight.video.grading import choose_grade
 from keepsight.video.index import FrameIndex, read_index
-from keepsight.video.source import Picture, Pictures, Recording
+from keepsight.video.source import Pictures, Recording
 from keepsight.video.spool import Spool
 
 _OPENING_FRAMES = 8
+# Where to measure the exposure, as shares of the file's length.
+_SAMPLED = (0.25, 0.5, 0.75)
+# A declared rate above this is more often a clock's than a camera's.
+_PLAUSIBLE_FPS = 120
 
 # A frame's number, its time in seconds, and the decoder's output.
-_Decoded = Generator[tuple[int, float, av.VideoFrame]]
+type _Decoded = Generator[tuple[int, float, av.VideoFrame]]
 
 
 class VideoFile(Recording):
-    def __init__(self, path: Path, threads: int = 1) -> None:
+    def __init__(self, path: Path, threads: int = 1, fps: float | None = None) -> None:
+        """`fps` times a raw stream. Other files have times of their own."""
         self.path = path
         self.name = str(path)
         self._threads = threads
         with ExitStack() as on_failure:
             container = on_failure.enter_context(open_file(path))
-            stream = video_stream(container, self.name, threads)
-            frames = decode(container, stream)
+            stream, packets = main_stream(container, self.name)
+            self.stream_index = stream.index
+            frames = decode(container, self._stream(container), packets)
             try:
                 self._first = next(frames)
-            except DamageError, StopIteration:
-                raise KeepsightError(f"{path} holds no frame that can be decoded.") from None
-            self.fps = float(stream.average_rate or stream.guessed_rate or 30)
+            except (DamageError, StopIteration) as error:
+                cause = f": it {error}" if str(error) else ""
+                raise KeepsightError(f"{path} holds no frame that can be decoded{cause}.") from None
+            #: The rate that times the frames which have no time of their own.
+            self.stated_fps = (is_untimed(container) and fps) or stated_rate(container, stream)
             self.time_base = stream.time_base or Fraction(1, 90_000)
-            seconds = (container.duration or 0) / av.time_base
-            self.expected_count = stream.frames or round(seconds * self.fps) or None
-            shape = stream.sample_aspect_ratio or Fraction(1)
+            self._length = (container.duration or 0) / av.time_base
+            stated_count, shape = stream.frames, stream.sample_aspect_ratio or Fraction(1)
+            self._grade = choose_grade(self._first, self._samples())
             on_failure.pop_all()
         # The first reading carries on from here: starting again takes as long as ten frames do.
         self._begun = [(container, chain([self._first], frames))]
-        display = Display(self._first)
+        self._decoded_times: NDArray[np.float64] | None = None
+        display = Display(self._first, self._grade)
         self.width, self.height = display.width, display.height
-        #: A pixel's displayed width over its height.
-        self.pixel_shape = 1 / shape if display.transposed else shape
+        self.pixel_shape = display.pixel_shape(Fraction(shape))
         #: The container's time of frame 0, in seconds.
         self.origin = float((self._first.pts or 0) * self.time_base)
+        if self._first.pts is None:
+            self.time_base = Fraction(1, 90_000)
+        self.expected_count = stated_count or round(self._length * self.stated_fps) or None
+        if not stated_count and self.stated_fps > _PLAUSIBLE_FPS and self._length:
+            self.expected_count = self.count()
 
     @cached_property
     def index(self) -> FrameIndex | None:
+        if self._first.pts is None:
+            return None
         opening = []
         with suppress(EndedEarlyError), closing(self._from_beginning()) as decoded:
             for _, _, frame in islice(decoded, _OPENING_FRAMES):
                 opening.append(frame.pts)
-        return read_index(self.path, opening or [self._first.pts])
+        return read_index(self.path, self.stream_index, opening or [self._first.pts])
+
+    @cached_property
+    def fps(self) -> float:  # type: ignore[override]
+        """The declared rate if the frames bear it out. Browsers declare their clock's."""
+        if self.index is None or len(times := self.times()) < 2:
+            return self.stated_fps
+        measured = float((len(times) - 1) / times[-1])
+        return self.stated_fps if math.isclose(measured, self.stated_fps, rel_tol=0.02) else measured
 
     def count(self) -> int:
+        return len(self.times() if self.index is None else self.index.stamps)
+
+    def times(self) -> NDArray[np.float64]:
         if self.index is not None:
-            return len(self.index.stamps)
-        count = 0
-        with suppress(EndedEarlyError):
-            for _ in self._from_beginning():
-                count += 1
-        return count
+            return self._seconds(self.index.stamps)
+        if self._decoded_times is None:
+            with suppress(EndedEarlyError):
+                deque(self._from_beginning(), 0)
+        assert self._decoded_times is not None
+        return self._decoded_times
+
+    def shown_until(self, time: float) -> tuple[float, bool]:
+        """When the frame at `time` leaves the screen, and whether it is known to be the last."""
+        times = self._decoded_times if self.index is None else self.times()
+        if times is not None and (following := np.searchsorted(times, time + 1e-7)) < len(times):
+            return float(times[following]), False
+        end = 0 if self.index is None else self._seconds(self.index.end)
+        return end if end > time else time + 1 / self.stated_fps, times is not None
+
+    def signature(self) -> bytes:
+        with open_file(self.path) as container:
+            first = next(decode(container, self._stream(container)))
+        return Display(first, lambda frame: frame).show(0, 0, first).image.tobytes()
 
     def frames(self, start: int = 0, stop: int | None = None) -> Pictures:
         if stop is not None and stop <= start:
             return
-        display = Display(self._first)
+        display = Display(self._first, self._grade)
         with closing(self._from(start)) as decoded:
             for number, time, frame in decoded:
-                yield Picture(number, time, display.show(frame))
+                yield display.show(number, time, frame)
                 if number + 1 == stop:
                     return
 
     def frames_backward(self, start: int, stop: int) -> Pictures:
         # Frames decode only forward, so each stretch from a keyframe is parked on disk.
-        display = Display(self._first)
-        with closing(Spool(display.canvases)) as spool:
-            capacity = spool.capacity(display.show(self._first))
+        display = Display(self._first, self._grade)
+        with closing(Spool(display.buffers)) as spool:
+            capacity = spool.capacity(display.show(0, 0, self._first).frame)
             while stop > start:
                 entry = self.index.entry_before(stop - 1) if self.index else 0
                 first = max(start, entry, stop - capacity)
                 yield from spool.reverse(self.frames(first, stop))
                 stop = first
+
+    def _stream(self, container: InputContainer) -> VideoStream:
+        return use_stream(container, self.stream_index, self._threads)
+
+    def _samples(self) -> Iterator[av.VideoFrame]:
+        """Keyframes from all over the file."""
+        with open_file(self.path) as container:
+            stream = use_stream(container, self.stream_index)
+            for share in _SAMPLED:
+                with suppress(av.FFmpegError, DamageError):
+                    container.seek((container.start_time or 0) + round(share * self._length * av.time_base))
+                    yield from islice(decode(container, stream), 1)
 
     def _from(self, start: int) -> _Decoded:
         """Seek where the index allows; decode from the top where it does not, or proves wrong."""
@@ -105,30 +166,33 @@ class VideoFile(Recording):
             yield from islice(decoded, start, None)
 
     def _from_beginning(self) -> _Decoded:
-        number, clock = 0, Clock(self.fps)
+        times = array("d")
         try:
             container, begun = self._begun.pop()
         except IndexError:
             container, begun = open_file(self.path), None
         with container:
+            clock = Clock(self.stated_fps, longest_gap(container))
             try:
-                for frame in begun or decode(container, video_stream(container, self.name, self._threads)):
-                    yield number, clock.tick(None if frame.pts is None else self._seconds(frame.pts)), frame
-                    number += 1
+                for frame in begun or decode(container, self._stream(container)):
+                    times.append(clock.tick(None if frame.pts is None else self._seconds(frame.pts)))
+                    yield len(times) - 1, times[-1], frame
             except DamageError as error:
-                raise self._ended(number, error) from error
+                self._decoded_times = np.array(times)
+                raise self._ended(len(times), error) from error
+            self._decoded_times = np.array(times)
 
     def _from_keyframe(self, index: FrameIndex, start: int) -> _Decoded:
         """Frames from `start`, for as long as their timestamps are those of the index."""
         number = start
         entry = index.entry_before(start)
         with open_file(self.path) as container:
-            stream = video_stream(container, self.name, self._threads)
+            stream = self._stream(container)
             # Some containers seek by decoding time and overshoot: then aim a keyframe earlier.
             for aim in (entry, index.entry_before(entry - 1)):
                 try:
                     container.seek(int(index.stamps[aim]), stream=stream)
-                    for frame in decode(container, stream, int(index.stamps[start])):
+                    for frame in decode(container, stream, wanted=int(index.stamps[start])):
                         if frame.pts is not None and frame.pts < index.stamps[start]:
                             continue
                         if number == len(index.stamps) or frame.pts != index.stamps[number]:
@@ -143,8 +207,9 @@ class VideoFile(Recording):
                 if number > start:
                     return
 
-    def _seconds(self, stamp: int) -> float:
-        return float((stamp - (self._first.pts or 0)) * self.time_base)
+    def _seconds(self, stamps: Any) -> Any:
+        """For one timestamp or an array of them."""
+        return (stamps - (self._first.pts or 0)) * self.time_base.numerator / self.time_base.denominator
 
     def _ended(self, number: int, error: DamageError) -> EndedEarlyError:
         return EndedEarlyError(f"Stopped at frame {number}: {self.path} {error}.")

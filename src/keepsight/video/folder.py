@@ -1,80 +1,101 @@
-"""A folder of images, read as a video."""
+"""A folder of images, or a TIFF stack, read as a video."""
 
-import re
+from collections.abc import Generator, Iterable
+from contextlib import closing, suppress
+from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
-import PIL.Image
-import PIL.ImageOps
+from numpy.typing import NDArray
 
 from keepsight.core.errors import EndedEarlyError, KeepsightError
 from keepsight.core.frames import as_frame
-from keepsight.video.source import Image, Picture, Pictures, Recording, check_size
+from keepsight.video.images import ImageReader, is_tiff, to_bgr
+from keepsight.video.levels import Deep, Levels
+from keepsight.video.ordering import in_order
+from keepsight.video.source import Picture, Pictures, Recording
 
 SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 
+# How many frames decide the mapping of deep pixels.
+_SAMPLES = 16
+
 
 def list_images(folder: Path) -> list[Path]:
-    """The folder's images in natural order (2.jpg before 10.jpg), without hidden files."""
-
-    def natural(path: Path) -> tuple[list[str | int], str]:
-        parts = re.split(r"(\d+)", path.stem.casefold())
-        return [int(part) if i % 2 else part for i, part in enumerate(parts)], path.name
-
+    """The folder's images in the order of their numbers, without hidden files."""
     paths = (path for path in folder.iterdir() if not path.name.startswith("."))
-    return sorted((path for path in paths if path.suffix.lower() in SUFFIXES), key=natural)
+    return in_order(path for path in paths if path.suffix.lower() in SUFFIXES)
 
 
-def read_image(path: Path) -> Image:
-    """An image file as uint8 BGR, turned as its EXIF orientation says."""
-    try:
-        with PIL.Image.open(path) as file:
-            check_size(str(path), *file.size)
-            PIL.ImageOps.exif_transpose(file, in_place=True)
-            image: PIL.Image.Image = file
-            if image.mode.startswith("I;16") or (image.mode, file.format) == ("I", "PPM"):
-                # Pillow's own conversion clips 16-bit values, which leaves a white picture.
-                image = PIL.Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-            elif image.mode in ("I", "F"):
-                raise KeepsightError(f"{path} has 32-bit pixels. Save it with 8 or 16 bits.")
-            if image.mode != "RGB":
-                image = image.convert("RGB")
-            pixels = bytearray(image.tobytes("raw", "BGR"))
-    except (OSError, SyntaxError, PIL.Image.DecompressionBombError) as error:
-        raise KeepsightError(f"Cannot read the image {path}: {error}.") from error
-    return np.frombuffer(pixels, np.uint8).reshape(image.height, image.width, 3)
+def _pages(path: Path) -> list[int]:
+    if not is_tiff(path):
+        return [0]
+    with closing(ImageReader(path)) as reader:
+        return reader.pages()
 
 
 class ImageFolder(Recording):
+    """`path` is the folder, or one TIFF file. Each page of a TIFF is a frame."""
+
     def __init__(self, path: Path, fps: float) -> None:
         self.path = path
         self.name = str(path)
         self.fps = fps
-        self.paths = list_images(path)
+        self.paths = list_images(path) if path.is_dir() else [path]
         if not self.paths:
             hint = f" Did you mean {path / 'img'}?" if (path / "img").is_dir() else ""
             raise KeepsightError(f"The folder {path} holds no images.{hint}")
-        self.expected_count = len(self.paths)
-        self.height, self.width = read_image(self.paths[0]).shape[:2]
+        self._pages = [(file, page) for file in self.paths for page in _pages(file)]
+        self.expected_count = len(self._pages)
+        [first] = self._pixels([0])
+        self.height, self.width = first.shape[:2]
 
     def count(self) -> int:
-        return len(self.paths)
+        return len(self._pages)
+
+    def times(self) -> NDArray[np.float64]:
+        return np.arange(self.count()) / self.fps
+
+    def signature(self) -> bytes:
+        [first] = self._pixels([0])
+        # With these levels, 16 bits become their high byte.
+        return to_bgr(first, Levels(127.5, 127.5 + 255 * 256)).tobytes()
 
     def frames(self, start: int = 0, stop: int | None = None) -> Pictures:
-        return (self._read(index) for index in range(self.count())[start:stop])
+        return self._pictures(range(self.count())[start:stop])
 
     def frames_backward(self, start: int, stop: int) -> Pictures:
-        return (self._read(index) for index in reversed(range(self.count())[start:stop]))
+        return self._pictures(range(self.count())[start:stop][::-1])
 
-    def _read(self, index: int) -> Picture:
-        try:
-            image = read_image(self.paths[index])
-        except KeepsightError as error:
-            raise EndedEarlyError(f"Stopped at frame {index}. {error}") from error
-        height, width = image.shape[:2]
-        if (width, height) != (self.width, self.height):
-            raise EndedEarlyError(
-                f"Stopped at frame {index}. {self.paths[index]} is {width}x{height}, "
-                f"but the first image is {self.width}x{self.height}."
-            )
-        return Picture(index, index / self.fps, as_frame(image))
+    def _pictures(self, indices: range) -> Pictures:
+        with closing(self._pixels(indices)) as frames:
+            for index in indices:
+                try:
+                    pixels = next(frames)
+                except KeepsightError as error:
+                    raise EndedEarlyError(f"Stopped at frame {index}. {error}") from error
+                height, width = pixels.shape[:2]
+                if (width, height) != (self.width, self.height):
+                    raise EndedEarlyError(
+                        f"Stopped at frame {index}. {self._pages[index][0]} is {width}x{height}, "
+                        f"but the first image is {self.width}x{self.height}."
+                    )
+                levels = Levels() if pixels.dtype == np.uint8 else self._levels
+                yield Picture(index, index / self.fps, as_frame(to_bgr(pixels, levels)))
+
+    def _pixels(self, indices: Iterable[int]) -> Generator[Deep]:
+        for path, group in groupby((self._pages[index] for index in indices), lambda place: place[0]):
+            with closing(ImageReader(path)) as reader:
+                for _, page in group:
+                    yield reader.read(page)
+
+    @cached_property
+    def _levels(self) -> Levels:
+        def samples() -> Generator[Deep]:
+            for index in np.unique(np.linspace(0, self.count() - 1, _SAMPLES).astype(int)):
+                # The run reports a damaged image when it gets there.
+                with suppress(KeepsightError):
+                    yield from (pixels for pixels in self._pixels([index]) if pixels.dtype != np.uint8)
+
+        return Levels.of(samples())

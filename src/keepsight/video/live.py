@@ -3,8 +3,10 @@
 import re
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import suppress
+from fractions import Fraction
 from itertools import chain
 
 import av
@@ -12,22 +14,31 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from keepsight.core.errors import EndedEarlyError, KeepsightError
+from keepsight.video.clock import Clock, is_untimed, longest_gap
 from keepsight.video.damage import DamageError
-from keepsight.video.decoding import Clock, decode, video_stream
+from keepsight.video.decoding import Packets, decode, main_stream, peek, stated_rate, use_stream
 from keepsight.video.display import Display
-from keepsight.video.source import Picture, Pictures, Source
+from keepsight.video.grading import choose_grade
+from keepsight.video.source import Pictures, Source
 
 #: Seconds to wait for a connection, and then for each packet.
 TIMEOUT = 10.0
+# A web address of unknown length is a file if it ends, or gives this many seconds of video, within the trial.
+_HEAD_START, _TRIAL_SECONDS = 3.0, 0.5
 
-_Item = tuple[int, float, av.VideoFrame]
+type _Item = tuple[int, float, av.VideoFrame]
 
 
 def _connect(name: str) -> InputContainer:
     if not name.isdecimal():
         # By default FFmpeg studies a stream for five seconds before it gives the first frame.
-        options = {"analyzeduration": "200000", "fpsprobesize": "3"}
-        return av.open(name, options=options, timeout=TIMEOUT)
+        options = {"analyzeduration": "200000", "fpsprobesize": "0"}
+        container = av.open(name, options=options, timeout=TIMEOUT)
+        if _is_web(name) and _index_comes_last(container):
+            # The server may be unable to go back, so FFmpeg keeps what it has read in a temporary file.
+            container.close()
+            return av.open(f"cache:{name}", options={"read_ahead_limit": "-1"}, timeout=TIMEOUT)
+        return container
     if sys.platform == "win32":
         devices = av.device.enumerate_input_devices("dshow")
         cameras = [device for device in devices if "video" in device.media_types]
@@ -37,50 +48,88 @@ def _connect(name: str) -> InputContainer:
     return av.open(f"/dev/video{name}", format="v4l2")
 
 
-def _surviving_frames(container: InputContainer, stream: VideoStream) -> Iterator[av.VideoFrame]:
+def _is_web(address: str) -> bool:
+    return address.lower().startswith(("http:", "https:"))
+
+
+def _index_comes_last(container: InputContainer) -> bool:
+    return "mp4" in container.format.name and not container.size > 0
+
+
+def _is_live(container: InputContainer, stream: VideoStream, packets: Packets) -> tuple[bool, Packets]:
+    """A file waits for its reader, so none of its frames need be dropped. Returns the packets again."""
+    if container.format.name in ("hls", "dash"):
+        return not container.duration, packets
+    if (container.size or 0) > 0 or ("mp4" in container.format.name and stream.frames):
+        return False, packets
+    if not _is_web(container.name) or container.format.name == "mpjpeg":
+        return True, packets
+    if container.duration and container.format.name.startswith(("matroska", "flv")):
+        return False, packets
+    deadline, wanted = time.monotonic() + _TRIAL_SECONDS, _HEAD_START * stated_rate(container, stream)
+    count = 0
+
+    def enough(seen: list[av.Packet]) -> bool:
+        nonlocal count
+        count += seen[-1].stream_index == stream.index
+        return count > wanted or time.monotonic() > deadline
+
+    packets = peek(packets, enough)[1]
+    return time.monotonic() > deadline, packets
+
+
+def _surviving_frames(stream: VideoStream, packets: Packets) -> Iterator[av.VideoFrame]:
     """Lost packets are normal on a network, and the picture heals at the next keyframe."""
-    for packet in container.demux(stream):
-        with suppress(av.InvalidDataError):
-            yield from stream.decode(packet)
+    for packet in packets:
+        if packet.stream.index == stream.index:
+            with suppress(av.InvalidDataError):
+                yield from stream.decode(packet)
 
 
 class LiveSource(Source):
     """Can be read once. Frames are numbered as they arrive, so those dropped leave gaps."""
 
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, fps: float | None = None) -> None:
+        """`fps` times a raw stream in a file. A live one is timed by the arrival of its frames."""
         # Messages must not show a password or a token.
         self.name = f"camera {address}" if address.isdecimal() else re.sub(r"(?<=//).*@|\?.*", "", address)
         try:
             self._container = container = _connect(address)
-            stream = video_stream(container, self.name)
-            # A file behind a URL waits for its reader, so none of its frames need be dropped.
-            playlist = container.format.name in ("hls", "dash")
-            self.live = not (container.duration if playlist else (container.size or 0) > 0)
-            frames = _surviving_frames(container, stream) if self.live else decode(container, stream)
+            stream, packets = main_stream(container, self.name)
+            use_stream(container, stream.index)
+            self.live, packets = _is_live(container, stream, packets)
+            frames = _surviving_frames(stream, packets) if self.live else decode(container, stream, packets)
             first = next(frames)
         except (av.FFmpegError, DamageError, IndexError, StopIteration) as error:
-            reason = getattr(error, "strerror", "it gives no picture")
+            reason = (
+                getattr(error, "strerror", None)
+                or f"it {error if isinstance(error, DamageError) else 'gives no picture'}"
+            )
             raise KeepsightError(f"Cannot open {self.name}: {reason}.") from None
-        self.fps = float(stream.average_rate or stream.guessed_rate or 30)
+        self._opened = time.monotonic()
+        self._by_arrival = self.live and is_untimed(container)
+        self.fps = (is_untimed(container) and fps) or stated_rate(container, stream)
         self._frames: Iterator[av.VideoFrame] | None = chain([first], frames)
-        self._display = Display(first)
+        self._display = Display(first, choose_grade(first))
         self.width, self.height = self._display.width, self._display.height
+        self.pixel_shape = self._display.pixel_shape(Fraction(stream.sample_aspect_ratio or 1))
 
     def frames(self, start: int = 0, stop: int | None = None) -> Pictures:
         if self._frames is None:
             raise KeepsightError(f"{self.name} has been read already. Open it again.")
         frames, self._frames = self._frames, None
         items = self._numbered(frames, start, stop)
-        for index, time, frame in _newest(items) if self.live else items:
-            yield Picture(index, time, self._display.show(frame))
+        for item in _newest(items) if self.live else items:
+            yield self._display.show(*item)
 
     def _numbered(self, frames: Iterator[av.VideoFrame], start: int, stop: int | None) -> Iterator[_Item]:
-        index, clock = 0, Clock(self.fps)
+        index, clock = 0, Clock(self.fps, longest_gap(self._container))
         try:
             for frame in frames:
-                time = clock.tick(frame.time)
+                arrival = time.monotonic() if index else self._opened
+                seconds = clock.tick(arrival if self._by_arrival else frame.time)
                 if index >= start:
-                    yield index, time, frame
+                    yield index, seconds, frame
                 index += 1
                 if index == stop:
                     return

@@ -21,7 +21,7 @@ _GRID = 32
 _REACH = 2
 
 
-class Canvases:
+class Buffers:
     """The BGR pictures of one stream. They are used again, since new memory costs more than filling it."""
 
     def __init__(self, width: int, height: int, matrix: yuv.Matrix) -> None:
@@ -43,20 +43,20 @@ class PlanarFrame(Frame):
     """Its `pixels` are undefined outside the windows given to `prepare`, and last only as long as it does."""
 
     planes: Planes
-    _canvases: Canvases
+    _buffers: Buffers
     _given_away: bool
     _done: _Window | None
     _lock: threading.Lock
 
-    def __new__(cls, planes: Planes, canvases: Canvases) -> Self:
-        frame = tuple.__new__(cls, (canvases.take(), CHANNEL_ORDERS["bgr"]))
-        frame.planes, frame._canvases, frame._given_away = planes, canvases, False
+    def __new__(cls, planes: Planes, buffers: Buffers) -> Self:
+        frame = tuple.__new__(cls, (buffers.take(), CHANNEL_ORDERS["bgr"]))
+        frame.planes, frame._buffers, frame._given_away = planes, buffers, False
         frame._done, frame._lock = None, threading.Lock()
         return frame
 
     def __del__(self) -> None:
         if not self._given_away:
-            self._canvases.spare.append(self.pixels)
+            self._buffers.spare.append(self.pixels)
 
     def prepare(self, left: float, top: float, right: float, bottom: float) -> None:
         (x0, x1), (y0, y1) = _span(left, right, self.width), _span(top, bottom, self.height)
@@ -67,7 +67,7 @@ class PlanarFrame(Frame):
             # The converted window grows to hold the new one, by a strip above, below, left and right.
             for strip in ((x0, y0, x1, b0), (x0, b1, x1, y1), (x0, b0, a0, b1), (a1, b0, x1, b1)):
                 if strip[0] < strip[2] and strip[1] < strip[3]:
-                    yuv.convert(y, u, v, self._canvases.matrix, self.pixels, *strip)
+                    yuv.convert(y, u, v, self._buffers.matrix, self.pixels, *strip)
 
     def whole(self) -> Frame:
         self.prepare(0, 0, self.width, self.height)

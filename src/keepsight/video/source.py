@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator
+from fractions import Fraction
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +11,14 @@ from numpy.typing import NDArray
 
 from keepsight.core.errors import KeepsightError
 from keepsight.core.frames import Frame
+from keepsight.video.canvas import Canvas
 from keepsight.video.planar import PlanarFrame
 
 Image = NDArray[np.uint8]
 
 MAX_PIXELS = 8192 * 8192
+#: For pictures that have no times of their own.
+DEFAULT_FPS = 30
 
 
 class Picture:
@@ -32,6 +37,11 @@ class Picture:
             self.frame = self.frame.whole()
         return self.frame.pixels
 
+    @cached_property
+    def canvas(self) -> Canvas:
+        """For painting and encoding. What is painted on it does not show in `image`."""
+        return Canvas.from_bgr(self.image)
+
 
 Pictures = Generator[Picture]
 
@@ -44,6 +54,8 @@ class Source(ABC):
     height: int
     #: Frames a second, on average.
     fps: float
+    #: A pixel's displayed width over its height.
+    pixel_shape = Fraction(1)
     #: The likely number of frames, for progress bars; None where nothing says.
     expected_count: int | None = None
     #: A live source cannot seek, and skips the frames that its reader is too slow for.
@@ -68,6 +80,14 @@ class Recording(Source):
 
     @abstractmethod
     def count(self) -> int: ...
+
+    @abstractmethod
+    def times(self) -> NDArray[np.float64]:
+        """Each frame's `time`."""
+
+    @abstractmethod
+    def signature(self) -> bytes:
+        """The first frame's pixels before grading. Saved work is filed under them: never change them."""
 
     @abstractmethod
     def frames_backward(self, start: int, stop: int) -> Pictures:

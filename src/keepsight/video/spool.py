@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from keepsight.core.frames import Frame, as_frame
-from keepsight.video.planar import Canvases, PlanarFrame, Planes
+from keepsight.video.planar import Buffers, PlanarFrame, Planes
 from keepsight.video.source import Picture, Pictures
 
 #: Enough for the 250 frames between x264's keyframes at 1080p. Longer stretches are decoded in parts.
@@ -19,8 +19,8 @@ def _arrays(frame: Frame) -> Planes:
 
 
 class Spool:
-    def __init__(self, canvases: Canvases) -> None:
-        self._canvases = canvases
+    def __init__(self, buffers: Buffers) -> None:
+        self._buffers = buffers
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
 
     def capacity(self, like: Frame) -> int:
@@ -40,7 +40,7 @@ class Spool:
             arrays = tuple(np.empty(shape, np.uint8) for shape in shapes)
             for array in arrays:
                 self._file.readinto(array.data)
-            frame = as_frame(arrays[0]) if len(arrays) == 1 else PlanarFrame(arrays, self._canvases)
+            frame = as_frame(arrays[0]) if len(arrays) == 1 else PlanarFrame(arrays, self._buffers)
             yield Picture(index, time, frame)
 
     def close(self) -> None:

@@ -1,5 +1,6 @@
 """Write an H.264 file that browsers play, with a source's timing and sound."""
 
+import math
 import os
 from contextlib import ExitStack
 from fractions import Fraction
@@ -7,18 +8,20 @@ from pathlib import Path
 from typing import Self
 
 import av
-import numpy as np
-from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc, VideoReformatter
+from av.video.reformatter import ColorRange
 
 from keepsight.core.errors import KeepsightError
-from keepsight.video.audio import Soundtrack
+from keepsight.video.audio import soundtracks
+from keepsight.video.canvas import Canvas
+from keepsight.video.colours import Colours
 from keepsight.video.file import VideoFile
 from keepsight.video.source import Image, Source
 
+#: B-frames are off because MP4 misstates the length of a variable-rate file that has them.
+X264_OPTIONS = {"preset": "superfast", "crf": "21", "bf": "0"}
+
 _CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
 _TICK = Fraction(1, 90_000)
-# FFmpeg's AVCOL_SPC_BT709. Browsers guess the colours of a file that does not state them.
-_BT709 = 1
 # Each of x264's threads holds frames of its own.
 _MOST_THREADS = 4
 
@@ -31,9 +34,10 @@ def check_video_name(path: str | os.PathLike[str]) -> str:
 
 
 class VideoWriter:
-    """Takes BGR pictures with their times. Closing it at any point leaves a playable file.
+    """Takes pictures with their times. Closing it at any point leaves a playable file.
 
-    The first picture is shown at time 0. Sound and pixel shape are taken from `like`, if it has them.
+    The first picture is shown at time 0. The sound, the last picture's length and by default the pixel
+    shape are those of `like`. `container`, from `check_video_name`, is by default what `path` asks for.
     """
 
     def __init__(
@@ -45,9 +49,11 @@ class VideoWriter:
         *,
         like: Source | None = None,
         threads: int = 1,
+        container: str | None = None,
+        pixel_shape: Fraction | int | None = None,
     ) -> None:
-        kind = check_video_name(path)
-        file = like if isinstance(like, VideoFile) else None
+        kind = container or check_video_name(path)
+        self._file = file = like if isinstance(like, VideoFile) else None
         self._exit = ExitStack()
         options = {} if kind == "matroska" else {"movflags": "+faststart"}
         self._output = self._exit.enter_context(
@@ -55,48 +61,36 @@ class VideoWriter:
         )
         # An AVI file counts time in frames, which is too coarse for MP4's edit lists: take a finer unit.
         self._tick = file.time_base / -(-1000 * file.time_base // 1) if file else _TICK
-        self._stream = self._output.add_stream(
-            "libx264",
-            Fraction(fps).limit_denominator(1001),
-            # B-frames are off because MP4 misstates the length of a variable-rate file that has them.
-            {"preset": "superfast", "crf": "21", "bf": "0"},
-            time_base=self._tick,
-        )
+        rate = Fraction(fps).limit_denominator(1001)
+        self._stream = self._output.add_stream("libx264", rate, X264_OPTIONS, time_base=self._tick)
         codec = self._stream.codec_context
         # yuv420p needs even sides. Padding, unlike scaling, leaves every pixel where it was.
         codec.width, codec.height, codec.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
-        codec.colorspace, codec.color_range = _BT709, ColorRange.MPEG
-        codec.color_primaries, codec.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
         codec.thread_type, codec.thread_count = "FRAME", min(threads, _MOST_THREADS)
-        if file:
-            codec.sample_aspect_ratio = file.pixel_shape
-        self._sound = Soundtrack.of(file, self._output, self._exit) if file else None
-        self._reformatter = VideoReformatter()
-        self._period = max(1, round(1 / (fps * self._tick)))
+        codec.sample_aspect_ratio = Fraction(pixel_shape or (like.pixel_shape if like else 1))
+        self._sounds = soundtracks(file, self._output, self._exit) if file else []
+        self._period = 1 / fps
+        self._colours: Colours | None = None
         self._origin: float | None = None
-        self._stamp = -1
+        self._time, self._stamp = 0.0, -1
+        # Held back, since only the next picture, or the end, says how long it lasts.
+        self._packet: av.Packet | None = None
 
-    def write(self, image: Image, time: float) -> None:
-        """Add a picture. `time` is in the source's seconds."""
+    def write(self, picture: Canvas | Image, time: float) -> None:
+        """Add a canvas, or a BGR image. `time` is in the source's seconds."""
+        canvas = picture if isinstance(picture, Canvas) else Canvas.from_bgr(picture, self._colours)
         if self._origin is None:
             self._origin = time
-            if self._sound:
-                self._sound.begin(time)
-        if image.shape[0] % 2 or image.shape[1] % 2:
-            image = np.pad(image, ((0, image.shape[0] % 2), (0, image.shape[1] % 2), (0, 0)), "edge")
-        frame = self._reformatter.reformat(
-            av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(image), "bgr24"),
-            format="yuv420p",
-            dst_colorspace=Colorspace.ITU709,
-            dst_color_range=ColorRange.MPEG,
-            threads=1,
-        )
-        self._stamp = max(self._stamp + 1, round((time - self._origin) / self._tick))
+            self._begin(canvas.colours, time)
+        elif self._colours and canvas.colours.matrix != self._colours.matrix:
+            canvas = Canvas.from_frame(canvas.to_frame(), self._colours)
+        frame = canvas.to_frame()
+        self._time, self._stamp = time, max(self._stamp + 1, round((time - self._origin) / self._tick))
         frame.pts, frame.time_base = self._stamp, self._tick
         try:
             self._encode(frame)
-            if self._sound:
-                self._sound.copy_until(time - self._origin)
+            for sound in self._sounds:
+                sound.copy_until(time - self._origin)
         except av.FFmpegError:
             # FFmpeg crashes if it is given more packets after a failed write.
             self._origin = None
@@ -104,17 +98,36 @@ class VideoWriter:
 
     def close(self) -> None:
         with self._exit:
-            if self._origin is not None:
-                self._origin = None
-                self._encode(None)
-                if self._sound:
-                    self._sound.finish(float((self._stamp + self._period) * self._tick))
+            if self._origin is None:
+                return
+            origin, self._origin = self._origin, None
+            end, last = (
+                self._file.shown_until(self._time) if self._file else (self._time + self._period, False)
+            )
+            self._encode(None)
+            self._release(max(self._stamp + 1, round((end - origin) / self._tick)))
+            for sound in self._sounds:
+                # Sound that outlasts the video's last picture is kept too.
+                sound.copy_until(math.inf if last else end - origin)
+
+    def _begin(self, colours: Colours, time: float) -> None:
+        # Browsers guess the colours of a file that does not state them.
+        codec = self._stream.codec_context
+        self._colours, codec.color_range = colours, ColorRange.MPEG
+        codec.colorspace, codec.color_primaries, codec.color_trc = colours
+        self._output.start_encoding()
+        for sound in self._sounds:
+            sound.begin(time)
 
     def _encode(self, frame: av.VideoFrame | None) -> None:
         for packet in self._stream.encode(frame):
-            # Only the last frame's counts: the others last until the next.
-            packet.duration = self._period
-            self._output.mux(packet)
+            self._release(packet.pts)
+            self._packet = packet
+
+    def _release(self, until: int) -> None:
+        if self._packet is not None:
+            self._packet.duration = until - self._packet.pts
+            self._output.mux(self._packet)
 
     def __enter__(self) -> Self:
         return self
