@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from keepsight.core.errors import KeepsightError
 from keepsight.video import open_source
-from keepsight.video.folder import list_images, read_image
+from keepsight.video.folder import list_images
+from keepsight.video.images import read_image
 from keepsight.video.source import Image, Recording
 
 
