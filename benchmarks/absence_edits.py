@@ -21,8 +21,8 @@ REAL_CONTEXT = 100
 class Edited(Sequence):
     render: Callable[[int], np.ndarray] = field(default=None, repr=False)
 
-    def frames(self, start=0):
-        return map(self.render, range(start, len(self.truth)))
+    def pictures(self, wanted):
+        return map(self.render, wanted)
 
 
 def cases(sequences: list[Sequence], kinds, seed=0) -> Iterator[tuple[str, Sequence]]:

@@ -2,14 +2,14 @@
 
     python benchmarks/consulting.py --dataset otb
 
-Each preset's `period` and `threshold` make those rules cost about what its learned policy costs.
+Runs follow the `starts` protocol. Each preset's `period` and `threshold` make those rules cost about
+what its learned policy costs.
 """
 
 import argparse
-from functools import partial
 
 import numpy as np
-from side_by_side import dataset_path, run_together
+from side_by_side import dataset_path
 
 from keepsight import datasets, evaluation
 from keepsight.evaluation.tables import Table, mean_auc
@@ -22,36 +22,42 @@ SPECS = [
 EDGES = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 1)
 
 
-def run(specs, sequences):
-    """Each spec's scores, and its runs of the matcher for each frame."""
-    scores, looks = {spec: [] for spec in specs}, dict.fromkeys(specs, 0)
+def run(spec, sequences):
+    """Its scores, and its runs of the matcher for each frame."""
+    scores, looks, trackers = [], 0, []
+
+    def make():
+        trackers.append(from_spec(spec))
+        return trackers[-1]
+
     for sequence in sequences:
-        trackers = {spec: from_spec(spec) for spec in specs}
-        for spec, one in run_together(
-            {spec: partial(trackers.get, spec) for spec in specs}, sequence
-        ).items():
-            scores[spec].append(evaluation.score_sequence(sequence, one))
-            looks[spec] += trackers[spec].engine.matcher.looks
-    frames = sum(len(sequence.truth) for sequence in sequences)
-    return scores, {spec: count / frames for spec, count in looks.items()}
+        scores += evaluation.score_all(make, [sequence], "starts")
+        looks += sum(tracker.engine.matcher.looks for tracker in trackers)
+        trackers.clear()
+    return scores, looks / sum(len(run.frames) for one in scores for run in one.runs)
 
 
-def policy_table(scores, looks):
+def policy_table(outcomes):
     """Each row against the first one of its preset."""
     rows, firsts = [], {}
-    for spec, own in scores.items():
+    for spec, (own, looks) in outcomes.items():
         aucs = [one.auc for one in own]
         first = firsts.setdefault(spec.partition(":")[0], aucs)
         gain = None if first is aucs else str(evaluation.paired_bootstrap(aucs, first))
-        rows.append([spec, f"{looks[spec]:.2f}", mean_auc(own), gain])
+        rows.append([spec, f"{looks:.2f}", mean_auc(own), gain])
     return Table(["Policy", "Matcher runs a frame", "AUC", "Against the first"], rows)
 
 
 def calibration_table(scores):
     """An absent target counts as a miss."""
-    known = [(one, one.sequence.visible | one.sequence.absent) for one in scores]
-    confidence = np.concatenate([one.runs[0].confidence[rows][1:] for one, rows in known])
-    good = np.concatenate([one.timeline[rows][1:] > 0.5 for one, rows in known])
+    confidence, good = [], []
+    for one in scores:
+        known = one.sequence.visible | one.sequence.absent
+        for run, timeline in zip(one.runs, one.timelines, strict=True):
+            rows = run.frames[1:][known[run.frames[1:]]]
+            confidence.extend(run.confidence[rows])
+            good.extend(timeline[rows] > 0.5)
+    confidence, good = np.array(confidence), np.array(good)
     bins, rows, error = np.digitize(confidence, EDGES[1:-1]), [], 0.0
     for index in np.unique(bins):
         inside = bins == index
@@ -68,9 +74,10 @@ def main():
     parser.add_argument("--dataset", default="val", help="a path, or a name in KEEPSIGHT_DATA/data")
     parser.add_argument("--trackers", nargs="+", default=SPECS)
     arguments = parser.parse_args()
-    scores, looks = run(arguments.trackers, datasets.load(dataset_path(arguments.dataset)))
-    print(policy_table(scores, looks).markdown())
-    table, error = calibration_table(scores[arguments.trackers[0]])
+    sequences = datasets.load(dataset_path(arguments.dataset))
+    outcomes = {spec: run(spec, sequences) for spec in arguments.trackers}
+    print(policy_table(outcomes).markdown())
+    table, error = calibration_table(outcomes[arguments.trackers[0]][0])
     print(f"\n{arguments.trackers[0]}: expected calibration error {error:.3f}\n{table.markdown()}")
 
 
