@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from keepsight.core.atomic import write_atomic
 from keepsight.core.errors import KeepsightError
 
 FOLDER = Path(__file__).parent
@@ -46,7 +47,7 @@ def write_manifest(
         "settings": settings,
         "signature": signature,
     }
-    path.with_suffix(".json").write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
+    write_atomic(path.with_suffix(".json"), (json.dumps(manifest, indent=2) + "\n").encode())
 
 
 def read_manifest(path: Path) -> dict[str, Any]:

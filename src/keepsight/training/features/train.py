@@ -1,6 +1,7 @@
 """The training loop of `keepsight train features`."""
 
-from dataclasses import asdict, dataclass, replace
+from copy import replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
