@@ -7,13 +7,14 @@ import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
+from keepsight.video.clock import longest_gap
 from keepsight.video.endings import is_cut
 from keepsight.video.playlist import Playlist
 
 # A file whose packets end this many seconds before its stated length is cut short.
 _SHORTFALL = 0.25
 # The formats whose header states the length truly. FFmpeg estimates that of others.
-_STATE_LENGTH = {"asf", "dash", "flv", "matroska", "mxf"}
+_STATE_LENGTH = {"asf", "flv", "matroska", "mxf", "rm"}
 # More bytes than any Matroska header between two packets takes.
 _LONGEST_HEADER = 96
 # A playlist's times may be this many seconds off its packets'.
@@ -30,6 +31,7 @@ class PacketWatch:
     def __init__(self, container: InputContainer, stream: VideoStream) -> None:
         self._container, self._stream = container, stream
         self._kind = container.format.name.split(",")[0]
+        self._path = Path(container.name) if Path(container.name).is_file() else None
         self._playlist = None
         if self._kind == "hls":
             self._playlist = Playlist(container.name, stream.metadata.get("variant_bitrate"))
@@ -64,13 +66,14 @@ class PacketWatch:
             self._position += packet.get_sidedata("matroska_block_additional").data_size
         if packet.stream is None or packet.stream.index != self._stream.index:
             return
-        if self._kind in ("mpegts", "hls", "dash") and packet.dts is not None:
+        if self._kind in ("mpegts", "hls") and packet.dts is not None:
             stamp, end = packet.dts, packet.dts + (packet.duration or 0)
+            if self._due is not None and self._latest is not None and stamp < self._latest:
+                self._due = stamp  # A joined recording's clock starts again.
         jumped = self._due is not None and stamp > self._due + (end - stamp) / 2
         if self._playlist and (self._due is None or (jumped and packet.is_keyframe)):
             self._check_segments(self._playlist, stamp)
-        # DASH's packets state how long they last, so there a jump is always a gap.
-        elif jumped and (self._suspect or self._kind == "dash"):
+        elif jumped and self._suspect and not self._is_join(packet):
             raise DamageError("is damaged")
         if self._latest is not None:
             self._interval = float(abs(stamp - self._latest) * packet.time_base)
@@ -82,10 +85,22 @@ class PacketWatch:
         """Whether the header promises more than the file holds."""
         if self._playlist:
             self._check_segments(self._playlist, None)
-        path = Path(self._container.name)
-        cut = is_cut(path, self._kind) if path.is_file() else None
+        cut = is_cut(self._path, self._kind) if self._path else None
         if self._broken or cut or self._falls_short(whole=cut is False):
             raise DamageError("is cut short")
+
+    def _is_join(self, packet: av.Packet) -> bool:
+        """Whether another transport stream starts here: with a keyframe, much later or counting from 0."""
+        if self._kind != "mpegts" or not packet.is_keyframe:
+            return False
+        if ((packet.dts or 0) - (self._due or 0)) * packet.time_base > longest_gap(self._container):
+            return True
+        if self._path is None or packet.pos is None:
+            return False
+        with self._path.open("rb") as file:
+            file.seek(packet.pos)
+            header = file.read(4)
+        return header[0] == ord("G") and header[3] % 16 == 0
 
     def _falls_short(self, whole: bool) -> bool:
         container, stream = self._container, self._stream

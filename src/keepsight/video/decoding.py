@@ -17,6 +17,9 @@ from keepsight.video.source import DEFAULT_FPS, check_size
 
 type Packets = Iterator[av.Packet]
 
+#: Joined transport streams may number their streams differently.
+READING_OPTIONS = {"merge_pmt_versions": "1"}
+
 _STILL = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.still_image
 # Enough packets to tell a thumbnail from a video.
 _SAMPLE_PACKETS = 200
@@ -25,7 +28,7 @@ _SAMPLE_PACKETS = 200
 def open_file(path: Path) -> InputContainer:
     try:
         # An absolute path, or FFmpeg would take the "12" of "12:30.mp4" for a protocol.
-        return av.open(str(path.absolute()))
+        return av.open(str(path.absolute()), options=READING_OPTIONS)
     except (av.InvalidDataError, av.EOFError) as error:
         raise KeepsightError(
             f"{path} is not a video, or is cut short before its index ({error.strerror})."

@@ -47,6 +47,11 @@ def _gif(data: _Bytes) -> bool:
     return False
 
 
+def _jpegs(data: _Bytes) -> bool:
+    """The last image that starts must end."""
+    return data.rfind(b"\xff\xd8\xff") > data.rfind(b"\xff\xd9")
+
+
 def _matroska(data: _Bytes) -> bool | None:
     """Elements with an id and a size. A live recording leaves the size of the enclosing ones open."""
     at = 0
@@ -75,8 +80,12 @@ def _mp4(data: _Bytes) -> bool:
 
 
 def _ogg(data: _Bytes) -> bool:
-    """The last page carries an end-of-stream flag."""
-    return not data[data.rfind(b"OggS") + 5] & 4
+    """Pages with a table of their pieces' sizes. Each stream's last page is flagged."""
+    at, ended = 0, {}
+    while data[at : at + 4] == b"OggS":
+        ended[data[at + 14 : at + 18]] = data[at + 5] & 4
+        at += 27 + data[at + 26] + sum(data[at + 27 : at + 27 + data[at + 26]])
+    return at > len(data) or not all(ended.values())
 
 
 def _transport_stream(data: _Bytes) -> bool | None:
@@ -101,8 +110,12 @@ _CHECKS: dict[str, Callable[[_Bytes], bool | None]] = {
     "apng": lambda data: data.rfind(b"IEND") < 0,
     "asf": _asf,
     "avi": _avi,
+    # Every kind of DV frame is a multiple of this size.
+    "dv": lambda data: len(data) % 24_000 > 0,
     "gif": _gif,
+    "jpeg_pipe": _jpegs,
     "matroska": _matroska,
+    "mjpeg": _jpegs,
     "mov": _mp4,
     "mpegts": _transport_stream,
     "ogg": _ogg,

@@ -1,13 +1,17 @@
 """Cameras and network streams."""
 
+import os
 import re
 import sys
+import tempfile
 import threading
 import time
+import weakref
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
 from itertools import chain
+from pathlib import Path
 
 import av
 from av.container import InputContainer
@@ -16,7 +20,15 @@ from av.video.stream import VideoStream
 from keepsight.core.errors import EndedEarlyError, KeepsightError
 from keepsight.video.clock import Clock, is_untimed, longest_gap
 from keepsight.video.damage import DamageError
-from keepsight.video.decoding import Packets, decode, main_stream, peek, stated_rate, use_stream
+from keepsight.video.decoding import (
+    READING_OPTIONS,
+    Packets,
+    decode,
+    main_stream,
+    peek,
+    stated_rate,
+    use_stream,
+)
 from keepsight.video.display import Display
 from keepsight.video.grading import choose_grade
 from keepsight.video.source import Pictures, Source
@@ -33,12 +45,9 @@ def _connect(name: str) -> InputContainer:
     if not name.isdecimal():
         # By default FFmpeg studies a stream for five seconds before it gives the first frame.
         options = {"analyzeduration": "200000", "fpsprobesize": "0"}
-        container = av.open(name, options=options, timeout=TIMEOUT)
-        if _is_web(name) and _index_comes_last(container):
-            # The server may be unable to go back, so FFmpeg keeps what it has read in a temporary file.
-            container.close()
-            return av.open(f"cache:{name}", options={"read_ahead_limit": "-1"}, timeout=TIMEOUT)
-        return container
+        # On a connection that is kept open, a missing last segment makes FFmpeg's HLS reader abort.
+        options |= {"http_persistent": "0"}
+        return av.open(name, options=options | READING_OPTIONS, timeout=TIMEOUT)
     if sys.platform == "win32":
         devices = av.device.enumerate_input_devices("dshow")
         cameras = [device for device in devices if "video" in device.media_types]
@@ -50,10 +59,6 @@ def _connect(name: str) -> InputContainer:
 
 def _is_web(address: str) -> bool:
     return address.lower().startswith(("http:", "https:"))
-
-
-def _index_comes_last(container: InputContainer) -> bool:
-    return "mp4" in container.format.name and not container.size > 0
 
 
 def _is_live(container: InputContainer, stream: VideoStream, packets: Packets) -> tuple[bool, Packets]:
@@ -94,25 +99,43 @@ class LiveSource(Source):
         # Messages must not show a password or a token.
         self.name = f"camera {address}" if address.isdecimal() else re.sub(r"(?<=//).*@|\?.*", "", address)
         try:
-            self._container = container = _connect(address)
-            stream, packets = main_stream(container, self.name)
-            use_stream(container, stream.index)
-            self.live, packets = _is_live(container, stream, packets)
-            frames = _surviving_frames(stream, packets) if self.live else decode(container, stream, packets)
-            first = next(frames)
+            try:
+                stream, frames, first = self._open(address)
+            except DamageError:
+                if not (_is_web(address) and "mp4" in self._container.format.name):
+                    raise
+                # An MP4's index may come last, and not every server can go back to the pictures.
+                self._container.close()
+                stream, frames, first = self._open(self._download(address))
         except (av.FFmpegError, DamageError, IndexError, StopIteration) as error:
             reason = (
                 getattr(error, "strerror", None)
                 or f"it {error if isinstance(error, DamageError) else 'gives no picture'}"
             )
             raise KeepsightError(f"Cannot open {self.name}: {reason}.") from None
-        self._opened = time.monotonic()
+        container, self._opened = self._container, time.monotonic()
         self._by_arrival = self.live and is_untimed(container)
         self.fps = (is_untimed(container) and fps) or stated_rate(container, stream)
         self._frames: Iterator[av.VideoFrame] | None = chain([first], frames)
         self._display = Display(first, choose_grade(first))
         self.width, self.height = self._display.width, self._display.height
         self.pixel_shape = self._display.pixel_shape(Fraction(stream.sample_aspect_ratio or 1))
+
+    def _open(self, address: str) -> tuple[VideoStream, Iterator[av.VideoFrame], av.VideoFrame]:
+        self._container = container = _connect(address)
+        stream, packets = main_stream(container, self.name)
+        use_stream(container, stream.index)
+        self.live, packets = _is_live(container, stream, packets)
+        frames = _surviving_frames(stream, packets) if self.live else decode(container, stream, packets)
+        return stream, frames, next(frames)
+
+    def _download(self, address: str) -> str:
+        """The path of a copy that lasts as long as this source."""
+        handle, path = tempfile.mkstemp(prefix="keepsight-")
+        weakref.finalize(self, Path(path).unlink, missing_ok=True)
+        with os.fdopen(handle, "wb") as copy, av.open(address, "r", "data", timeout=TIMEOUT) as original:
+            copy.writelines(map(bytes, original.demux()))
+        return path
 
     def frames(self, start: int = 0, stop: int | None = None) -> Pictures:
         if self._frames is None:

@@ -68,7 +68,9 @@ class VideoWriter:
         codec.width, codec.height, codec.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
         codec.thread_type, codec.thread_count = "FRAME", min(threads, _MOST_THREADS)
         codec.sample_aspect_ratio = Fraction(pixel_shape or (like.pixel_shape if like else 1))
-        self._sounds = soundtracks(file, self._output, self._exit) if file else []
+        self._sounds = soundtracks(file, self._output) if file else []
+        for sound in self._sounds:
+            self._exit.callback(sound.close)
         self._period = 1 / fps
         self._colours: Colours | None = None
         self._origin: float | None = None
