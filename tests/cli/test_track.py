@@ -1,6 +1,8 @@
+import json
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import av
 import numpy as np
@@ -11,6 +13,8 @@ import keepsight
 from keepsight.box import overlaps
 from keepsight.cli.app import run
 from keepsight.demo import Scene
+from keepsight.pipeline import save
+from keepsight.pipeline.progress import Progress
 
 SCENE = Scene(321, 181, 150, mast=0)
 BOX = ",".join(map(str, SCENE.truth[0]))
@@ -129,7 +133,12 @@ def test_ctrl_c_keeps_whole_rows(tmp_path):
         ("-o old.csv --render t.gif", "must end in .mp4"),
         ("-o old.csv --box 1,2,3", "four numbers"),
         ("-o old.csv --start 70", "no frame 70"),
-        ("-o old.csv --format yolo", "csv, jsonl, otb, mot, cvat"),
+        ("-o old.csv --format voc", "csv, jsonl, otb, mot, cvat"),
+        ("-o old.csv --format yolo", "a file, not a folder"),
+        ("--format yolo", "-o DIR"),
+        ("-o old.csv --every 5", "coco or yolo"),
+        ("-o t.XLSX", "writes no .xlsx"),
+        ("-o t.json --frames new --render nowhere/t.mp4", "no folder nowhere"),
         ("-o old.csv --tracker best", "dcfnet"),
         ("-o t.mp4", "use --render"),
     ],
@@ -143,3 +152,65 @@ def test_bad_input_exits_2_and_changes_no_file(clip, tmp_path, monkeypatch, caps
     assert track("a.mp4", "--box", BOX, *arguments.split()) == 2
     assert message in capsys.readouterr().err
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("more", [(), ("--start", 3, "--backward")])
+def test_a_failed_run_keeps_earlier_files_and_names_its_own(clip, tmp_path, monkeypatch, capsys, more):
+    monkeypatch.chdir(tmp_path)
+    Path("a.mp4").write_bytes(clip.read_bytes()[: clip.stat().st_size * 6 // 10])
+    for name in ("t.csv", "t.mp4"):
+        Path(name).write_text("earlier")
+    assert track("a.mp4", "--box", BOX, "-o", "t.csv", "--render", "t.mp4", *more) == 1
+    message = capsys.readouterr().err
+    assert Path("t.csv").read_text() == Path("t.mp4").read_text() == "earlier"
+    assert "t.partial.csv" in message and "t.partial.mp4" in message and len(list(Path().iterdir())) == 5
+    with av.open("t.partial.mp4") as container:
+        assert container.streams.video[0].frames == len(read_csv(Path("t.partial.csv"))) > 15
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+@pytest.mark.parametrize("ignored", [False, True], ids=["usual", "nohup"])
+def test_a_signal_that_comes_twice_acts_as_one_ctrl_c(clip, tmp_path, monkeypatch, capsys, name, ignored):
+    report, number = Progress.report, getattr(signal, name)
+
+    def signalling(self, picture, *rows):
+        for _ in range(2 * (picture.index == 4)):
+            signal.raise_signal(number)
+        report(self, picture, *rows)
+
+    monkeypatch.setattr(Progress, "report", signalling)
+    (tmp_path / "t.csv").write_text("earlier")
+    usual = signal.signal(number, signal.SIG_IGN if ignored else lambda *_: pytest.fail("not handled"))
+    try:
+        status = track(clip, "--box", BOX, "-o", tmp_path / "t.csv", "--end", 9)
+    finally:
+        signal.signal(number, usual)
+    if ignored and name == "SIGHUP":
+        assert status == 0 and len(read_csv(tmp_path / "t.csv")) == 10
+    else:
+        assert status == 1 and "Interrupted at frame 4" in capsys.readouterr().err
+        assert (tmp_path / "t.csv").read_text() == "earlier" and len(
+            read_csv(tmp_path / "t.partial.csv")
+        ) == 5
+
+
+@pytest.mark.parametrize("earlier", [False, True])
+def test_what_a_kill_would_leave_is_right_at_every_frame(clip, tmp_path, earlier):
+    if earlier:
+        (tmp_path / "t.csv").write_text("earlier")
+    tracking, seen = keepsight.track(clip, SCENE.truth[0], end=3), []
+    tracking.progress.watchers.append(
+        lambda *_: seen.append({path.name: len(read_csv(path)) for path in tmp_path.iterdir()})
+    )
+    save(tracking, tmp_path / "t.csv")
+    assert seen == [{"t.csv": 0, "t.partial.csv": n} if earlier else {"t.csv": n} for n in (1, 2, 3, 4)]
+    assert [len(read_csv(path)) for path in tmp_path.iterdir()] == [4]
+
+
+def test_a_json_name_gets_json_and_the_command_says_what_it_left_out(clip, tmp_path, capsys):
+    (tmp_path / "keys.csv").write_text("frame,x,y,w,h,label\n3,100,80,40,30,rock\n")
+    arguments = "--keyframes", tmp_path / "keys.csv", "--end", 6, "--every", 2
+    assert track(clip, "--box", BOX, "-o", tmp_path / "t.json", *arguments) == 0
+    assert [image["id"] for image in json.loads((tmp_path / "t.json").read_text())["images"]] == [4, 6]
+    assert "Left out 2 frames" in capsys.readouterr().err

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from keepsight.core.errors import EndedEarlyError, KeepsightError
 from keepsight.formats.reading import read_track
 from keepsight.formats.rows import Footage, Row
-from keepsight.formats.writing import FORMATS, write_rows
+from keepsight.formats.writing import write_rows
 
 LOST = (3, 4)
 
@@ -74,11 +74,13 @@ def count_boxes(path, format):
     if format == "cvat":
         return len(ET.parse(path).findall("track/box[@outside='0']"))
     text = path.read_text()
+    if format == "coco":
+        return len(json.loads(text)["annotations"])
     assert text.endswith("\n")
     return len(text.splitlines()) - (format == "csv")
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", ["csv", "jsonl", "otb", "mot", "cvat", "coco"])
 def test_rows_before_an_error_are_kept(tmp_path, format):
     def rows():
         yield from rows_of({2: ""}, 5)
@@ -89,11 +91,11 @@ def test_rows_before_an_error_are_kept(tmp_path, format):
     assert count_boxes(tmp_path / "a", format) == 5
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", ["csv", "jsonl", "otb", "mot", "cvat", "coco"])
 def test_a_full_disk_leaves_a_valid_file(tmp_path, format):
     resource = pytest.importorskip("resource")
     usual = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (3001, usual[1]))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (5001, usual[1]))
     try:
         with pytest.raises(OSError, match="track"):
             write(tmp_path / "track", format, {2: ""}, rows_of({2: ""}, 500))

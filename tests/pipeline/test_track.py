@@ -1,4 +1,6 @@
 import itertools
+import multiprocessing
+import os
 import pickle
 import threading
 import tracemalloc
@@ -12,7 +14,7 @@ from hypothesis import strategies as st
 import keepsight
 from keepsight import EndedEarlyError, KeepsightError
 from keepsight.demo import Scene
-from keepsight.pipeline import multi
+from keepsight.pipeline import multi, save
 from keepsight.video import open_source
 from keepsight.video.file import VideoFile
 
@@ -171,3 +173,56 @@ def test_ten_times_the_frames_take_no_more_memory(tmp_path, backward):
 def test_bad_input_raises_before_the_first_row(clip, options, message):
     with pytest.raises(KeepsightError, match=message):
         spot(clip, **{"box": spot_box(0), **options})
+
+
+@pytest.mark.parametrize(
+    ("cells", "labels", "objects"),
+    [
+        (["van", "van"], [], {1: "", 2: "van"}),
+        (["van", "dog"], ["dog"], {1: "dog", 2: "van"}),
+        (["", ""], ["dog"], {1: "dog"}),
+        (["caf\u00e9", "cafe\u0301"], [], {1: "", 2: "caf\u00e9"}),
+        (["caf\u00e9", "caf\u00e9"], ["cafe\u0301"], {1: "caf\u00e9"}),
+    ],
+)
+def test_without_ids_each_label_is_an_object_beside_the_boxes(clip, tmp_path, cells, labels, objects):
+    lines = (f"{frame},1,1,9,9,{label}\n" for frame, label in enumerate(cells, 1))
+    (tmp_path / "keys.csv").write_text("frame,x,y,w,h,label\n" + "".join(lines), "utf-8")
+    rows = spot(clip, spot_box(0), keyframes=tmp_path / "keys.csv", labels=labels, end=3)
+    assert {row.id: row.label for row in rows} == objects
+
+
+def test_a_run_that_has_given_its_rows_says_so(clip, tmp_path):
+    run = spot(clip, spot_box(0), end=3)
+    assert next(run).frame == 0
+    with pytest.raises(KeepsightError, match="given rows already"):
+        save(run, tmp_path / "t.csv")
+    assert [row.frame for row in run] == [1, 2, 3]
+    with pytest.raises(KeepsightError, match="only once"):
+        list(run)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_after_a_fork_a_group_goes_on_and_a_begun_run_says_that_it_cannot(scene, clip):
+    images = [picture.image for picture in open_source(scene).frames(0, 12)]
+    group, run = keepsight.MultiTracker(threads=2), spot(clip, spot_box(0), threads=2)
+    for box in FIVE[:3]:
+        group.add(images[0], box)
+    for image in images[1:6]:
+        group.update(image)
+    next(run)
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe(duplex=False)
+
+    def child():
+        with pytest.raises(KeepsightError, match="fork"):
+            next(run)
+        sender.send([group.update(image) for image in images[6:]])
+
+    process = context.Process(target=child, daemon=True)
+    process.start()
+    try:
+        assert receiver.poll(120) and receiver.recv() == [group.update(image) for image in images[6:]]
+    finally:
+        process.kill()

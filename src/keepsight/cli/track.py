@@ -35,12 +35,25 @@ def command(
     fps: Fps = None,
     tracker: TrackerName = "default",
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="The track file.", show_default="standard output")
+        Path | None,
+        typer.Option(
+            "--output", "-o", help="The track file, or YOLO's folder.", show_default="standard output"
+        ),
     ] = None,
     format: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="csv, jsonl, otb, mot or cvat.", show_default="by name, or csv"),
+        typer.Option(
+            metavar="NAME",
+            help="csv, jsonl, otb, mot, cvat, mlt, coco or yolo.",
+            show_default="by name, or csv",
+        ),
     ] = None,
+    frames: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="With coco or yolo: write the pictures too.")
+    ] = None,
+    every: Annotated[
+        int, typer.Option(min=1, metavar="N", help="With coco or yolo: take every Nth frame.")
+    ] = 1,
     render: Annotated[
         Path | None, typer.Option(help="Also write the tracked frames, with boxes, as MP4.")
     ] = None,
@@ -51,7 +64,6 @@ def command(
     output = None if output == Path("-") else output
 
     from keepsight import pipeline
-    from keepsight.pipeline.outputs import check_outputs
 
     run = pipeline.track(
         source,
@@ -65,14 +77,22 @@ def command(
         tracker=tracker,
         threads=threads,
     )
-    check_outputs(run.source, output, render, table=keyframes)
     began = time.perf_counter()
     rows_on_screen = output is None and sys.stdout.isatty()
     with stopping_gently(run.stop), frame_bar("Tracking", run.progress, show=not rows_on_screen):
-        pipeline.save(run, output, format, video=render)
+        sampler = pipeline.save(run, output, format, video=render, frames=frames, every=every)
     seconds = time.perf_counter() - began
-    lost = f", {run.lost_count} of them lost" if run.lost_count else ""
-    say(f"Wrote {run.row_count} rows{lost}, in {seconds:.1f} s ({run.progress.done / seconds:.0f} frames/s).")
+    counts = {"lost": run.lost_count, "absent": run.absent_count}
+    states = "".join(f", {count} of them {state}" for state, count in counts.items() if count)
+    speed = f"in {seconds:.1f} s ({run.progress.done / seconds:.0f} frames/s)"
+    say(f"{'Tracked' if sampler else 'Wrote'} {run.row_count} rows{states}, {speed}.")
+    if sampler:
+        say(f"Wrote {sampler.kept} frames to train on.")
+    if sampler and sampler.left_out:
+        say(
+            f"Left out {sampler.left_out} frames in which an object is lost or not yet boxed. "
+            "To keep them, give it a keyframe or an absent mark there, or use --backward."
+        )
 
 
 def _parse_box(text: str) -> list[float]:

@@ -75,7 +75,7 @@ def _upright(box: ET.Element) -> tuple[float, ...]:
 
 
 def _head(footage: Footage, count: int) -> str:
-    names = dict.fromkeys(label or UNNAMED for label in footage.labels.values())
+    names, _ = footage.classes()
     labels = "".join(f"        <label><name>{escape(name)}</name><attributes/></label>\n" for name in names)
     return f"""<?xml version="1.0" encoding="utf-8"?>
 <annotations>

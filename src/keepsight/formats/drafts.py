@@ -8,11 +8,16 @@ from itertools import count
 from pathlib import Path
 
 from keepsight.core.atomic import atomic_path
+from keepsight.core.errors import KeepsightError
 
 type FileName = str | os.PathLike[str]
 
 # File systems allow 255 bytes a name, and a character takes up to four.
 _LONGEST_STEM = 220
+# File browsers leave these in a folder that looks empty.
+_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+# While it is there, a second run finds the folder taken.
+_CLAIM = ".keepsight-writing"
 
 
 class Draft(Path):
@@ -86,3 +91,22 @@ def _create(path: Path) -> bool:
     except FileExistsError:
         return False
     return True
+
+
+@contextmanager
+def empty_folder(path: Path) -> Iterator[None]:
+    """Make or take a folder for one run's files. One that holds anything is refused."""
+    if path.exists() and not path.is_dir():
+        raise KeepsightError(f"Cannot write into {path}: it is a file, not a folder.")
+    made = [folder for folder in (path, *path.parents) if not folder.exists()]
+    path.mkdir(parents=True, exist_ok=True)
+    claim = path / _CLAIM
+    if not set(os.listdir(path)) <= _LITTER or not _create(claim):  # noqa: PTH208
+        raise KeepsightError(f"The folder {path} is not empty. Name a new one, or delete it first.")
+    try:
+        yield
+    finally:
+        claim.unlink(missing_ok=True)
+        with suppress(OSError):
+            for folder in made:
+                folder.rmdir()

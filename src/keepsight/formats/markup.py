@@ -26,8 +26,8 @@ def parse_json(path: Path, text: str, first_line: int = 1) -> Any:
 
 def parse_xml(path: Path, text: str, most: int | None) -> ET.Element:
     if most:
-        # Parsing 100 MB only to refuse it would take many seconds.
-        check_keyframe_count(text.count("<box "), path)
+        # Parsing 100 MB only to refuse it would take many seconds. These are CVAT's boxes and MLT's.
+        check_keyframe_count(text.count("<box ") + text.count(" 1;"), path)
     try:
         return ET.fromstring(text.lstrip())
     except ET.ParseError as error:

@@ -17,13 +17,17 @@ class Output:
         self._file: BinaryIO = stdout or Path(path or "").open("wb", buffering=0)  # noqa: SIM115
         # Where the last two pieces ended, each with the text that would finish the file there.
         self._marks = deque([(0, "")], maxlen=2)
+        self._failed = False
 
     def write(self, text: str, ending: str = "") -> None:
         """Add a piece. If a later one fails, the file is cut back to a whole piece and its `ending`."""
+        if self._failed:
+            return
         content = text.encode()
         try:
             self._write_all(content)
         except OSError as error:
+            self._failed = True
             if self._path is not None:
                 self._cut_back()
             raise OSError(error.errno, error.strerror, str(self._path or "standard output")) from error

@@ -2,18 +2,22 @@
 
 import math
 import os
+import re
 from collections.abc import Iterator, Mapping
-from itertools import groupby
+from itertools import groupby, zip_longest
 from operator import attrgetter
 from pathlib import Path
 
 from keepsight.box import as_box
 from keepsight.core.errors import KeepsightError
+from keepsight.formats.coco import read_coco
 from keepsight.formats.cvat import read_cvat
 from keepsight.formats.markup import parse_xml, read_json_rows
+from keepsight.formats.mlt import read_mlt
 from keepsight.formats.rows import MAX_KEYFRAMES, Keyframe, Row, Video, check_keyframe_count
 from keepsight.formats.table import read_text
 from keepsight.formats.track_table import TrackTable, parse_track_table
+from keepsight.formats.yolo import read_yolo
 
 #: With the lost and absent rows that a file only implies.
 MAX_ROWS = 5_000_000
@@ -81,28 +85,30 @@ def _runs(track: TrackTable, rows: list[Row], count: int) -> Iterator[tuple[Row,
     box = next((row.box for row in rows if not math.isnan(row.x)), None)
     if box is None:
         raise KeepsightError(f"{track.table.path}: object {rows[0].id} has no box in any frame.")
-    absent = marked = False
-    for row, following in zip(rows, [*rows[1:], None], strict=True):
+    marked = False
+    for row, following in zip_longest(rows, rows[1:]):
         # A run states absence frame by frame, and knows nothing beyond its last row. A person's mark goes on.
         mark = row.absent and (math.isnan(row.x) or "lost" not in track.table)
-        absent, marked = row.absent or (absent and row.lost), mark or (marked and row.lost)
+        marked = mark or (marked and row.lost)
         if math.isnan(row.x):
             row = row._replace(**box._asdict())
         box = row.box
-        if following:
-            stop = following.frame if marked or (track.sparse and not absent) else row.frame + 1
-        else:
-            stop = count if marked else row.frame + 1
-        yield (row._replace(absent=True, confidence=0.0) if absent else row), stop
+        goes_on = marked or (track.sparse and following)
+        stop = (following.frame if following else count) if goes_on else row.frame + 1
+        yield (row._replace(absent=True, confidence=0.0) if marked else row), stop
 
 
 def _parse(path: Path, video: Video | None, start: int | None, most: int | None) -> TrackTable:
     """The content says which format it is, whatever the name. Reading stops after `most` rows."""
+    if path.is_dir() or path.suffix.lower() in (".yaml", ".yml"):
+        return read_yolo(path, video, most)
     text = read_text(path)
-    opening = text[:1000].lstrip()[:1]
-    if opening == "<":
-        track = read_cvat(path, parse_xml(path, text, most))
-    elif opening in ("{", "[") and '"' in text[:1000].lstrip("[{ \t\n")[:1]:
+    if re.match(r"\s*<[?!a-z]", text):
+        root = parse_xml(path, text, most)
+        track = read_mlt(path, root, video) if root.tag == "mlt" else read_cvat(path, root)
+    elif re.match(r'\s*\{\s*"', text) and re.search(r'"annotations"\s*:', text):
+        track = read_coco(path, text, most)
+    elif re.match(r'\s*(\[\s*)?\{\s*"', text):
         track = read_json_rows(path, text, most)
     else:
         track = parse_track_table(path, text, video, start, most)

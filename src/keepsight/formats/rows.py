@@ -3,7 +3,9 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from keepsight.box import Box
@@ -81,6 +83,18 @@ class Footage(NamedTuple):
     frame_count: Callable[[], int | None]
     #: Whether any row is absent. A CSV header has to say so before the rows come.
     has_absences: bool = False
+    fps: float = 30
+    #: A pixel's displayed width over its height.
+    pixel_shape: Fraction = Fraction(1)
+    #: The video's file, if it is one.
+    path: Path | None = None
+    #: Each frame's file name, if it has one.
+    names: Sequence[str] = ()
+
+    def classes(self) -> tuple[list[str], dict[int, int]]:
+        """The different labels, and each object's place among them."""
+        names = list(dict.fromkeys(label or UNNAMED for label in self.labels.values()))
+        return names, {id: names.index(label or UNNAMED) for id, label in self.labels.items()}
 
     def clipped(self, row: Row) -> Box | None:
         """The part of a tracked row's box that is in the picture, if that is a pixel each way or more."""
@@ -88,6 +102,13 @@ class Footage(NamedTuple):
         top, bottom = max(row.y, 0), min(row.y + row.h, self.height)
         shows = not row.lost and min(right - left, bottom - top) >= 1
         return Box(left, top, right - left, bottom - top) if shows else None
+
+
+def picture_names(video: Video) -> list[str]:
+    """The file names of a folder's frames, if their stems tell them apart. Labels are filed under those."""
+    paths = getattr(video, "paths", ())
+    distinct = paths and len({path.stem.casefold() for path in paths}) == video.count()
+    return [path.name for path in paths] if distinct else []
 
 
 def rounded_confidence(confidence: float) -> float:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from keepsight.core.errors import KeepsightError
 from keepsight.core.frames import MAX_SIDE
 from keepsight.formats.boxes import BOX_COLUMNS
+from keepsight.formats.linking import link
 from keepsight.formats.rows import TRACK_COLUMNS, Row, Video, check_label, label_from_cell
 from keepsight.formats.table import Table, parse_table
 
@@ -33,6 +34,8 @@ class TrackTable:
     sparse: bool = False
     #: The picture's width and height, if the file states them.
     size: tuple[int, int] | None = None
+    #: Whether its labels are classes, so that without ids only their places tell objects apart.
+    linked: bool = False
 
     def rows(self, taken: Mapping[int, str]) -> list[Row]:
         """A row for each of the table's. One that is lost or absent may have NaN for a box."""
@@ -40,9 +43,12 @@ class TrackTable:
         frames = [frame - self.first_frame for frame in table.whole_numbers("frame", self.first_frame)]
         labels, absent = read_labels(table), read_flags(table, "absent")
         lost = read_flags(table, "lost") | absent
-        ids = table.whole_numbers("id") if any(table.texts("id")) else _ids_by_label(table, labels, taken)
         boxes = read_box_columns(table, optional=lost)
         boxes[:, :2] -= self.first_pixel
+        if any(table.texts("id")):
+            ids = table.whole_numbers("id")
+        else:
+            ids = link(frames, labels, boxes) if self.linked else _ids_by_label(table, labels, taken)
         confidences = _optional(table, "confidence")
         # A detector's raw score, or MOT's -1, says nothing on our scale.
         confidences[(confidences < 0) | (confidences > 1)] = np.nan

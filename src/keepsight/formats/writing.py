@@ -1,18 +1,23 @@
-"""Write tracks as CSV, JSON Lines, OTB, MOTChallenge or CVAT XML."""
+"""Choose a track's format and write it. Those with a line for each row are here."""
 
 import csv
 import io
 import json
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
 
 from keepsight.core.errors import KeepsightError, unknown
+from keepsight.formats.coco import write_coco
 from keepsight.formats.cvat import write_cvat
+from keepsight.formats.mlt import write_mlt
 from keepsight.formats.output import Output
 from keepsight.formats.rows import TRACK_COLUMNS, Footage, Keyframe, Row, label_to_cell, rounded_confidence
+from keepsight.formats.sampling import Sampler
+from keepsight.formats.yolo import write_yolo
 
 
 def _csv_line(*cells: object) -> str:
@@ -68,36 +73,65 @@ def _write_mot(output: Output, rows: Iterable[Row], footage: Footage) -> None:
             output.write(f"{row.frame + 1},{row.id + shift},{_box(row, 1)},{confidence:.3f},-1,-1,-1\n")
 
 
-FORMATS: dict[str, Callable[[Output, Iterable[Row], Footage], None]] = {
+_WRITERS: dict[str, Callable[[Output, Iterable[Row], Footage], None]] = {
     "csv": _write_csv,
     "jsonl": _write_jsonl,
     "otb": _write_otb,
     "mot": _write_mot,
     "cvat": write_cvat,
+    "mlt": write_mlt,
 }
-_BY_SUFFIX = {".jsonl": "jsonl", ".ndjson": "jsonl", ".xml": "cvat"}
+TRAINING_FORMATS = ("coco", "yolo")
+FORMATS = (*_WRITERS, *TRAINING_FORMATS)
+_BY_SUFFIX = {".jsonl": "jsonl", ".ndjson": "jsonl", ".xml": "cvat", ".json": "coco", ".mlt": "mlt"}
+# These names promise a format that Keepsight does not write, and CSV under one would not open.
+_FOREIGN = re.compile(
+    r"\.(tsv|xlsx?|ods|numbers|parquet|feather|arrow|np[yz]|mat|h5|hdf5|pkl|pickle|pt|db|sqlite3?|ya?ml|toml"
+    r"|json5|geojson|html?|pdf|docx?|svg|srt|vtt|ass|kdenlive|fcpxml|edl|zip|gz|bz2|xz|zst|tar|7z)"
+)
 
 
 def choose_format(path: str | os.PathLike[str] | None, format: str | None, objects: int) -> str:
     """Check `format`, or take it from the file's name."""
-    format = format.lower() if format else _BY_SUFFIX.get(Path(path or "").suffix.lower(), "csv")
+    suffix = Path(path or "").suffix.lower()
+    if not format and _FOREIGN.fullmatch(suffix):
+        raise KeepsightError(
+            f"Keepsight writes no {suffix} files. Name it .csv, or give --format: {', '.join(FORMATS)}."
+        )
+    format = format.lower() if format else _BY_SUFFIX.get(suffix, "csv")
     if format not in FORMATS:
         raise unknown("format", format, FORMATS)
     if format == "otb" and objects > 1:
         raise KeepsightError(f"An OTB file holds one object, and there are {objects}. Use csv or mot.")
+    if format == "yolo" and path is None:
+        raise KeepsightError("YOLO's format is a folder for one video: use `track --format yolo -o DIR`.")
     return format
 
 
 def write_rows(
-    rows: Iterable[Row], path: str | os.PathLike[str] | None, format: str | None, footage: Footage
+    rows: Iterable[Row],
+    path: str | os.PathLike[str] | None,
+    format: str | None,
+    footage: Footage,
+    sampler: Sampler | None = None,
 ) -> None:
-    """Write rows, in frame order, as they come. If they end in an error, the file is still valid."""
-    writer = FORMATS[choose_format(path, format, len(footage.labels))]
+    """Write rows, in frame order, as they come. If they end in an error, the file is still valid.
+
+    `sampler` chooses the frames for the `TRAINING_FORMATS`.
+    """
+    format = choose_format(path, format, len(footage.labels))
     # A run that fails before its first row leaves no file.
     rest: Iterator[Row] = iter(rows)
     first = next(rest, None)
+    rows = chain([first], rest) if first else ()
+    if format == "yolo":
+        write_yolo(Path(path or ""), rows, footage, sampler or Sampler())
+        return
     with closing(Output(path)) as output:
-        writer(output, chain([first], rest) if first else (), footage)
+        if format == "coco":
+            write_coco(output, rows, footage, sampler or Sampler())
+        else:
+            _WRITERS[format](output, rows, footage)
 
 
 def keyframes_csv(keyframes: Sequence[Keyframe]) -> str:

@@ -95,6 +95,7 @@ class Passes:
                 completed = []
                 while ready and ready[0].frame < known_until:
                     completed.append(heapq.heappop(ready))
+                self._progress.picture = picture
                 yield from completed
                 self._progress.report(picture, completed)
             if self._forward and not self._progress.done:

@@ -16,6 +16,8 @@ class Progress:
     #: Each is called after every picture, with the rows that it completed.
     watchers: list[Callable[[Picture, Sequence[Row]], object]] = field(default_factory=list)
     stopping: bool = False
+    #: The picture whose rows are being given, in the forward pass.
+    picture: Picture | None = None
 
     def stop(self) -> None:
         """End the work at the next picture. Safe from another thread or a signal handler."""
@@ -23,6 +25,7 @@ class Progress:
 
     def report(self, picture: Picture, rows: Sequence[Row] = ()) -> None:
         self.done += 1
+        self.picture = None
         for watcher in self.watchers:
             watcher(picture, rows)
         if self.stopping:

@@ -63,8 +63,9 @@ def track(
         taken = dict(enumerate((names + [""] * len(given))[: len(given)], 1))
         keys += check_keyframes(keyframes, opened, start, taken)
     check_frames(keys, opened, first if not given else 0, end)
-    named = _labels(keys, names)
-    return Run(opened, plan(keys, backward, end), named, blank or as_tracker(tracker, **options), threads)
+    named, table = _labels(keys, names), keyframes if isinstance(keyframes, str | os.PathLike) else None
+    blank = blank or as_tracker(tracker, **options)
+    return Run(opened, plan(keys, backward, end), named, blank, threads, table)
 
 
 def frame_number(name: str, value: Any) -> int:

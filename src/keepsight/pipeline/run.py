@@ -6,11 +6,12 @@ from typing import Self
 
 from keepsight.core.errors import KeepsightError
 from keepsight.core.tracking import Tracker
-from keepsight.formats.rows import Footage, Row
+from keepsight.formats.drafts import FileName
+from keepsight.formats.rows import Footage, Row, picture_names
 from keepsight.pipeline.passes import Passes
 from keepsight.pipeline.plan import Gap, Stretch
 from keepsight.pipeline.progress import Progress
-from keepsight.video.source import Source
+from keepsight.video.source import Recording, Source
 
 
 class Run:
@@ -27,13 +28,26 @@ class Run:
         labels: Mapping[int, str],
         tracker: Tracker,
         threads: int,
+        table: FileName | None = None,
     ) -> None:
         self.source, self.threads = source, threads
+        #: The file that the keyframes came from, which no output may replace.
+        self.table = table
         absences = any(isinstance(stretch, Gap) and stretch.absent for stretch in stretches)
-        self.footage = Footage(source.width, source.height, labels, source.count, absences)
+        self.footage = Footage(
+            source.width,
+            source.height,
+            labels,
+            source.count,
+            absences,
+            source.fps,
+            source.pixel_shape,
+            source.path if isinstance(source, Recording) and source.path.is_file() else None,
+            picture_names(source),
+        )
         self.progress = Progress()
-        #: Rows given so far, and how many of them were lost.
-        self.row_count = self.lost_count = 0
+        #: Rows given so far, and how many of them were lost or absent.
+        self.row_count = self.lost_count = self.absent_count = 0
         # The passes hold no reference to the run, so dropping it releases a camera at once.
         passes = Passes(source, stretches, labels, tracker, threads, self.progress)
         self.progress.total = passes.expected_total()
@@ -70,5 +84,6 @@ class Run:
             self._ended = True
             raise
         self.row_count += 1
-        self.lost_count += row.lost
+        self.lost_count += row.lost and not row.absent
+        self.absent_count += row.absent
         return row
