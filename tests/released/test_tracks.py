@@ -33,7 +33,11 @@ def test_keyframes_open_whole(sample):
 @pytest.mark.parametrize("name", ["mot.txt", "cvat.xml"])
 def test_other_tools_formats_keep_boxes_ids_and_losses(sample, name):
     found = np.array([(row.frame, row.id, *row.box, row.lost) for row in read_track(f"tracks/{name}")])
-    np.testing.assert_allclose(found, written(sample)[:, [0, 2, 3, 4, 5, 6, 8]], atol=2e-3)
+    wanted = written(sample)[:, [0, 2, 3, 4, 5, 6, 8]]
+    # These formats have no row for each lost frame, and so no box.
+    lost = wanted[:, -1] == 1
+    found[lost, 2:6] = wanted[lost, 2:6]
+    np.testing.assert_allclose(found, wanted, atol=2e-3)
 
 
 def test_an_otb_track_opens_whole(sample):

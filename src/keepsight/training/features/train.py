@@ -58,7 +58,7 @@ def train_features(
 
     path = output / "features.onnx"
     example = 255 * torch.rand(2, 3, recipe.crop_size, recipe.crop_size)
-    export_onnx(network.to(memory_format=torch.contiguous_format), [example], path, {0: (0, 2, 3)})  # type: ignore[call-overload]
+    export_onnx(network.to(memory_format=torch.contiguous_format), [example], path, {0: (0, 2, 3)})
     scores = {}
     if held_out:
         tracker = create("dcfnet", weights=path, crop_size=recipe.crop_size)
