@@ -53,7 +53,7 @@ def read_mlt(path: Path, root: ET.Element, video: Video | None) -> TrackTable:
             # Keyframes past the video's end stay, so that another video's track is refused.
             beyond = range(positions[-1] + 1 if positions else 0, max(rectangles) + 1)
             for frame, position in enumerate([*positions, *beyond[: len(rectangles)]]):
-                x, y, w, h, opacity = rectangles.get(position, "00000")
+                x, y, w, h, opacity = rectangles.get(position, ["0"] * 5)
                 if float(opacity):
                     records.append(
                         (frame, x, y, w, h, properties["keepsight:id"], properties["keepsight:label"])

@@ -83,6 +83,7 @@ class Footage(NamedTuple):
     frame_count: Callable[[], int | None]
     #: Whether any row is absent. A CSV header has to say so before the rows come.
     has_absences: bool = False
+    #: The rate that the file states. MLT counts frames by it, even where their times are uneven.
     fps: float = 30
     #: A pixel's displayed width over its height.
     pixel_shape: Fraction = Fraction(1)

@@ -11,7 +11,8 @@ from keepsight.formats.rows import Footage, Row, picture_names
 from keepsight.pipeline.passes import Passes
 from keepsight.pipeline.plan import Gap, Stretch
 from keepsight.pipeline.progress import Progress
-from keepsight.video.source import Recording, Source
+from keepsight.video.file import VideoFile
+from keepsight.video.source import Source
 
 
 class Run:
@@ -34,17 +35,7 @@ class Run:
         #: The file that the keyframes came from, which no output may replace.
         self.table = table
         absences = any(isinstance(stretch, Gap) and stretch.absent for stretch in stretches)
-        self.footage = Footage(
-            source.width,
-            source.height,
-            labels,
-            source.count,
-            absences,
-            source.fps,
-            source.pixel_shape,
-            source.path if isinstance(source, Recording) and source.path.is_file() else None,
-            picture_names(source),
-        )
+        self.footage = _footage(source, labels, absences)
         self.progress = Progress()
         #: Rows given so far, and how many of them were lost or absent.
         self.row_count = self.lost_count = self.absent_count = 0
@@ -87,3 +78,10 @@ class Run:
         self.lost_count += row.lost and not row.absent
         self.absent_count += row.absent
         return row
+
+
+def _footage(source: Source, labels: Mapping[int, str], absences: bool) -> Footage:
+    footage = Footage(source.width, source.height, labels, source.count, absences)
+    if isinstance(source, VideoFile):
+        return footage._replace(fps=source.stated_fps, pixel_shape=source.pixel_shape, path=source.path)
+    return footage._replace(fps=source.fps, pixel_shape=source.pixel_shape, names=picture_names(source))
