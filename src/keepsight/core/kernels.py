@@ -18,15 +18,17 @@ from numba.core.caching import FunctionCache
 from numba.extending import is_jitted
 
 
-def kernel[F: Callable[..., Any]](signature: Any = None, **options: Any) -> Callable[[F], F]:
+def kernel[F: Callable[..., Any]](
+    signature: Any = None, nogil: bool = True, **options: Any
+) -> Callable[[F], F]:
     """`numba.njit(cache=True, nogil=True)`, with further `options`. A `signature` is compiled at once."""
 
     def decorate(function: F) -> F:
-        compiled: Any = numba.njit(**{"nogil": True} | options)(function)
+        compiled = numba.njit(nogil=nogil, **options)(function)
         if is_jitted(compiled):  # not under NUMBA_DISABLE_JIT
             # With nowhere to write, as in a read-only container, each run compiles anew.
             with suppress(RuntimeError):
-                compiled._cache = _Cache(function)
+                compiled._cache = _Cache(function)  # type: ignore[attr-defined]
             if signature is not None:
                 compiled.compile(signature)
                 compiled.disable_compile()

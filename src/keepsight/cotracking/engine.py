@@ -148,7 +148,7 @@ class CotrackingEngine(Engine[Seen]):
         self.query_count += len(answers)
         return Labelling(seen.around, seen.grid, seen.state, margin, queried, logits)
 
-    def _refine(self, frame: Frame, box: Box, margin: float) -> tuple[Box, FloatArray]:
+    def _refine(self, frame: Frame, box: Box, margin: float) -> tuple[Box, np.floating]:
         """Vote again among 3x3 samples at each scale, centred on `box`. Also gives the best one's log odds.
 
         Scales compare fairly only on a centred grid, and only if one classifier scores them all.

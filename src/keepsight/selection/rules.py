@@ -11,7 +11,7 @@ from keepsight.core.tracking import Estimate, Policy
 from keepsight.filters.engine import FilterEngine, Responses
 
 
-def apce(maps: FloatArray) -> FloatArray:
+def apce(maps: FloatArray) -> NDArray[np.floating]:
     """The average peak-to-correlation energy of each of (k, H, W) maps."""
     raised = maps - maps.min((1, 2), keepdims=True)
     return raised.max((1, 2)) ** 2 / ((raised**2).mean((1, 2)) + 1e-20)
