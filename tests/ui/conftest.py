@@ -29,8 +29,8 @@ def serve(clip, tmp_path):
     from keepsight.ui.session import Session
 
     @contextmanager
-    def serving():
-        with closing(Session(open_source(clip), keepsight.create(), 1, tmp_path / "work")) as session:
+    def serving(video=clip):
+        with closing(Session(open_source(video), keepsight.create(), 1, tmp_path / "work")) as session:
             server = Server(session)
             thread = threading.Thread(target=server.serve)
             thread.start()

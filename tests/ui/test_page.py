@@ -1,10 +1,12 @@
 import shutil
 
+import numpy as np
 import pytest
 from footage import boxes_of, read_csv
 
 from keepsight.box import overlaps
 from keepsight.cli.app import run
+from keepsight.video.writer import VideoWriter
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
@@ -36,19 +38,23 @@ def go_to(page, frame):
     expect(page.locator("#stage")).to_have_attribute("data-frame", str(frame))
 
 
-def draw(page, box):
-    """Find the picture on the screen by where the stage is painted, and drag across `box`."""
-    left, top, scale = page.evaluate("""() => {
+def picture_on_screen(page):
+    """Its left, top, width and height, by where the stage is painted."""
+    return page.evaluate("""() => {
         const stage = document.getElementById("stage"), { x, y } = stage.getBoundingClientRect();
         const painted = (...line) => [...new Uint32Array(stage.getContext("2d").getImageData(...line).data.buffer)].map(Boolean);
         const row = painted(0, stage.height >> 1, stage.width, 1), column = painted(stage.width >> 1, 0, 1, stage.height);
-        return [x + row.indexOf(true), y + column.indexOf(true), row.filter(Boolean).length / 320];
+        return [x + row.indexOf(true), y + column.indexOf(true), row.filter(Boolean).length, column.filter(Boolean).length];
     }""")  # noqa: E501
-    x, y, w, h = box
+
+
+def draw(page, box):
+    left, top, width, height = picture_on_screen(page)
+    x, y, w, h = np.multiply(box, [width / 320, height / 180] * 2)
     page.keyboard.down("Shift")
-    page.mouse.move(left + x * scale, top + y * scale)
+    page.mouse.move(left + x, top + y)
     page.mouse.down()
-    page.mouse.move(left + (x + w) * scale, top + (y + h) * scale, steps=2)
+    page.mouse.move(left + x + w, top + y + h, steps=2)
     page.mouse.up()
     page.keyboard.up("Shift")
     expect(page.locator("#track")).to_be_enabled()
@@ -113,3 +119,16 @@ def test_the_browser_plays_a_rendered_file(page, clip, tmp_path):
     page.goto((tmp_path / "t.html").as_uri())
     played = page.locator("video").evaluate("async (v) => (await v.play(), [v.videoWidth, v.duration])")
     assert played == pytest.approx([320, 1], abs=0.01)
+
+
+def test_pixels_that_are_not_square_are_shown_wide_and_boxed_as_stored(page, serve, scene, tmp_path):
+    with VideoWriter(tmp_path / "wide.mp4", 320, 180, 30, pixel_shape=2) as writer:
+        writer.write(scene.frame(0), 0)
+    with serve(tmp_path / "wide.mp4") as address:
+        page.goto(address)
+        expect(page.locator("#stage")).to_have_attribute("data-frame", "0")
+        width, height = picture_on_screen(page)[2:]
+        assert width / height == pytest.approx(2 * 320 / 180, rel=0.01)
+        draw(page, (50, 40, 60, 70))
+        keyframes = export(page, "keyframes", tmp_path / "keyframes")
+    assert boxes_of(read_csv(keyframes))[0] == pytest.approx([50, 40, 60, 70], abs=1)

@@ -146,3 +146,73 @@ def test_tags_that_are_not_utf8_do_no_harm(tmp_path):
     assert b"Lavf" in path.read_bytes()
     path.write_bytes(path.read_bytes().replace(b"Lavf", b"Caf\xe9"))
     assert [number_of(picture.image) for picture in open_source(path)] == list(range(5))
+
+
+@pytest.mark.parametrize("share", [0.55, 0.97])
+@pytest.mark.parametrize(
+    ("name", "codec", "layout"),
+    [
+        ("a.gif", "gif", "rgb8"),
+        ("a.wmv", "wmv2", "yuv420p"),
+        ("a.flv", "flv", "yuv420p"),
+        ("a.ts", "libx264", "yuv420p"),
+        ("a.ogv", "libvpx", "yuv420p"),
+        ("a.apng", "apng", "rgb24"),
+        ("a.y4m", "rawvideo", "yuv420p"),
+        ("a.mjpeg", "mjpeg", "yuvj420p"),
+    ],
+)
+def test_a_cut_is_reported_wherever_the_format_shows_it(tmp_path, name, codec, layout, share):
+    path = numbered_video(tmp_path / name, 100, codec=codec, pix_fmt=layout)
+    assert sum(1 for _ in open_source(path)) == 100
+    path.write_bytes(path.read_bytes()[: int(path.stat().st_size * share) | 1])
+    numbers = []
+    with pytest.raises(EndedEarlyError, match="cut short|damaged"):
+        numbers.extend(number_of(picture.image) for picture in open_source(path))
+    assert len(numbers) > 20 and numbers[:-1] == list(range(len(numbers) - 1))
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.gif", "gif"), ("a.mp4", "libx264"), ("a.mkv", "libx264")])
+def test_bytes_after_the_end_are_no_damage(tmp_path, name, codec):
+    path = numbered_video(tmp_path / name, 9, codec=codec, pix_fmt="rgb8" if codec == "gif" else "yuv420p")
+    path.write_bytes(path.read_bytes() + b"Saved by a phone's gallery")
+    assert sum(1 for _ in open_source(path)) == 9
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("a.h264", {}), ("a.mjpeg", {"codec": "mjpeg", "pix_fmt": "yuvj420p"})]
+)
+def test_fps_times_a_raw_stream(tmp_path, name, options):
+    source = open_source(numbered_video(tmp_path / name, 30, **options), fps=60)
+    assert source.fps == 60
+    assert [picture.time for picture in source] == pytest.approx(np.arange(30) / 60) == list(source.times())
+
+
+def test_fps_leaves_a_timed_file_alone(tmp_path):
+    assert open_source(numbered_video(tmp_path / "a.mp4", 5), fps=60).times()[4] == 0.16
+
+
+def test_a_false_declared_rate_gives_way_to_the_frames(tmp_path):
+    times = np.arange(40) / 10
+    source = open_source(numbered_video(tmp_path / "a.mkv", 40, times=times))
+    assert (source.stated_fps, source.fps) == (25, pytest.approx(10))
+    assert source.times() == pytest.approx(times)
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.mp4"])
+@pytest.mark.parametrize(("frames", "scale"), [(1, 0.5), (1, 2), (3, 2), (60, 0.5)])
+def test_a_thumbnail_or_a_preview_that_comes_first_is_passed_over(tmp_path, name, frames, scale):
+    other = write_video(
+        tmp_path / "0.mp4", [np.zeros((int(96 * scale), int(160 * scale), 3), np.uint8)] * frames
+    )
+    with av.open(other) as first, av.open(numbered_video(tmp_path / "1.mp4")) as main:  # noqa: SIM117
+        with av.open(tmp_path / name, "w") as both:
+            streams = [both.add_stream_from_template(one.streams.video[0]) for one in (first, main)]
+            for container, stream in zip((first, main), streams, strict=True):
+                for packet in container.demux():
+                    if packet.size:
+                        packet.stream = stream
+                        both.mux(packet)
+    source = open_source(tmp_path / name)
+    assert [number_of(picture.image) for picture in source] == list(range(60))
+    assert number_of(next(source.frames(55)).image) == 55

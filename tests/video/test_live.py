@@ -1,11 +1,16 @@
 import functools
 import http.server
+import io
 import socket
 import threading
-from contextlib import suppress
+import time
+from contextlib import contextmanager, suppress
 
+import av
+import numpy as np
+import PIL.Image
 import pytest
-from footage import number_of, numbered_video, spot_box, spot_tracker
+from footage import number_of, numbered, numbered_video, spot_box, spot_tracker, write_video
 
 import keepsight
 from keepsight.core.errors import EndedEarlyError, KeepsightError
@@ -85,3 +90,121 @@ def test_a_camera_index_opens_that_device(tmp_path, monkeypatch):
     )
     assert number_of(next(iter(open_source(2))).image) == 0
     assert opened == [("/dev/video2", "v4l2")]
+
+
+@contextmanager
+def serving(pieces, **headers):
+    """The address of a loopback server that answers with `pieces(path)`, in chunks unless given a length."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def do_GET(self):
+            try:
+                body = pieces(self.path[1:])
+            except FileNotFoundError:
+                return self.send_error(404)
+            self.send_response(200)
+            for name, value in (headers or {"Transfer_Encoding": "chunked"}).items():
+                self.send_header(name.replace("_", "-"), value)
+            self.end_headers()
+            with suppress(OSError):
+                for piece in body:
+                    self.wfile.write(piece if headers else b"%x\r\n%s\r\n" % (len(piece), piece))
+                self.wfile.write(b"" if headers else b"0\r\n\r\n")
+            self.close_connection = bool(headers)
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.handle_error = lambda *_: None
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+def remux(source, target, **options):
+    with av.open(source) as old, av.open(str(target), "w", container_options=options) as new:
+        stream = new.add_stream_from_template(old.streams.video[0])
+        for packet in old.demux():
+            if packet.size:
+                packet.stream = stream
+                new.mux(packet)
+    return target
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "sized"),
+    [
+        ("index-first.mp4", {"movflags": "faststart"}, False),
+        ("index-last.mp4", {}, False),
+        ("index-last.mp4", {}, True),
+        ("fragments.mp4", {"movflags": "frag_keyframe+empty_moov"}, False),
+        ("a.mkv", {}, False),
+        ("a.ts", {}, False),
+    ],
+)
+def test_a_file_from_a_server_that_cannot_seek_is_not_live(tmp_path, monkeypatch, name, options, sized):
+    monkeypatch.setattr(live, "_TRIAL_SECONDS", 60)
+    images = np.array([numbered(index) for index in range(100)])
+    # Too large for FFmpeg to go back within its buffer.
+    images[:, 64:] = np.random.default_rng(0).integers(0, 256, images[:, 64:].shape)
+    content = remux(write_video(tmp_path / "0.mp4", images), tmp_path / name, **options).read_bytes()
+    with serving(lambda _: [content], **({"Content_Length": len(content)} if sized else {})) as address:
+        source = open_source(f"{address}/video")
+        assert not source.live and [number_of(one.image) for one in source] == list(range(100))
+
+
+def test_a_stream_that_arrives_at_its_own_pace_is_live(tmp_path):
+    content = numbered_video(tmp_path / "a.ts", 200, options={"tune": "zerolatency"}).read_bytes()
+
+    def paced(_):
+        for start in range(0, len(content), 376):
+            time.sleep(0.04)
+            yield content[start : start + 376]
+
+    with serving(paced) as address:
+        assert open_source(address).live
+
+
+def test_live_mjpeg_is_timed_by_arrival():
+    sent = []
+
+    def jpegs(_):
+        for index in range(8):
+            jpeg = io.BytesIO()
+            PIL.Image.fromarray(numbered(index)).save(jpeg, "JPEG")
+            sent.append(time.monotonic())
+            head = b"--b\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % jpeg.tell()
+            yield head + jpeg.getvalue() + b"\r\n"
+            time.sleep(0.2)
+
+    with serving(jpegs, Content_Type="multipart/x-mixed-replace;boundary=b") as address:
+        *_, last = open_source(address).frames(0, 8)
+    assert number_of(last.image) == 7 and last.time == pytest.approx(sent[7] - sent[0], abs=0.5)
+
+
+@pytest.mark.parametrize("remote", [False, True])
+@pytest.mark.parametrize("missing", [None, 2, 3])
+@pytest.mark.parametrize("kind", ["mpegts", "fmp4"])
+def test_a_playlist_ends_at_a_missing_segment(tmp_path, kind, missing, remote):
+    options = {"hls_time": "1", "hls_playlist_type": "vod", "hls_segment_type": kind}
+    playlist = remux(numbered_video(tmp_path / "0.mp4", 100), tmp_path / "a.m3u8", **options)
+    if missing:
+        next(tmp_path.glob(f"a{missing}.*")).unlink()
+    numbers = []
+    with (
+        serving(lambda name: [(tmp_path / name).read_bytes()]) as address,
+        pytest.raises(EndedEarlyError) if missing else suppress(),
+    ):
+        numbers.extend(
+            number_of(one.image) for one in open_source(f"{address}/a.m3u8" if remote else playlist)
+        )
+    assert numbers == list(range(len(numbers))) and 0 <= 25 * (missing or 4) - len(numbers) < 4
+
+
+def test_a_pause_in_a_playlist_is_no_damage(tmp_path):
+    times = np.arange(75) / 25 + np.repeat([0, 3, 6], 25)
+    clip = numbered_video(tmp_path / "0.mp4", 75, times=times, options={"bf": "0"})
+    playlist = remux(clip, tmp_path / "a.m3u8", hls_time="1", hls_playlist_type="vod")
+    assert [one.time for one in open_source(playlist)] == pytest.approx(times)

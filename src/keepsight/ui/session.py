@@ -62,7 +62,7 @@ class Session:
             source, run = self.source, self._run
             return {
                 "video": {"name": source.path.resolve().name, "count": self.count, "fps": source.fps}
-                | {"width": source.width, "height": source.height},
+                | {"width": source.width, "height": source.height, "pixelShape": float(source.pixel_shape)},
                 "work": self._work.model_dump(),
                 "stretches": stretches,
                 "progress": min(run.progress.done / (run.progress.total or self.count), 1) if run else None,

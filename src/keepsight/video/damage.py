@@ -70,6 +70,11 @@ class PacketWatch:
             stamp, end = packet.dts, packet.dts + (packet.duration or 0)
             if self._due is not None and self._latest is not None and stamp < self._latest:
                 self._due = stamp  # A joined recording's clock starts again.
+        if self._kind == "mpegts" and packet.pos is not None:
+            # Where a joined recording renumbers its streams, FFmpeg holds a frame back until the end.
+            if packet.pos < (self._position or 0):
+                raise DamageError("lost a frame where two recordings were joined")
+            self._position = packet.pos
         jumped = self._due is not None and stamp > self._due + (end - stamp) / 2
         if self._playlist and (self._due is None or (jumped and packet.is_keyframe)):
             self._check_segments(self._playlist, stamp)

@@ -32,6 +32,14 @@ def _avi(data: _Bytes) -> bool | None:
     return False if int.from_bytes(data[4:8], "little") + 8 == len(data) else None
 
 
+def _flv(data: _Bytes) -> bool | None:
+    """Each tag states its size, and is followed by that size with its header's."""
+    size = int.from_bytes(data[-4:])
+    if not size:
+        return None
+    return size + 4 > len(data) or int.from_bytes(data[-size - 3 : -size]) != size - 11 or None
+
+
 def _gif(data: _Bytes) -> bool:
     """Extensions and images, each ending in a chain of blocks; then a trailer."""
 
@@ -112,6 +120,7 @@ _CHECKS: dict[str, Callable[[_Bytes], bool | None]] = {
     "avi": _avi,
     # Every kind of DV frame is a multiple of this size.
     "dv": lambda data: len(data) % 24_000 > 0,
+    "flv": _flv,
     "gif": _gif,
     "jpeg_pipe": _jpegs,
     "matroska": _matroska,

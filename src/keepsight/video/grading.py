@@ -20,7 +20,11 @@ def choose_grade(first: av.VideoFrame, samples: Iterable[av.VideoFrame] = ()) ->
     if (grey or first.format.is_rgb) and first.format.components[0].bits == 16:
         deep, plain = ("gray16le", "gray") if grey else ("rgb48le", "rgb24")
         levels = Levels.of(frame.to_ndarray(format=deep) for frame in chain([first], samples))
-        return lambda frame: av.VideoFrame.from_ndarray(levels.apply(frame.to_ndarray(format=deep)), plain)
+
+        def reduced(frame: av.VideoFrame) -> av.VideoFrame:
+            return _tagged(av.VideoFrame.from_ndarray(levels.apply(frame.to_ndarray(format=deep)), plain))
+
+        return reduced
     return _tagged
 
 

@@ -31,8 +31,8 @@ _PRIMARIES = {
     BT2020: ((0.708, 0.292), (0.170, 0.797), (0.131, 0.046)),
     12: ((0.680, 0.320), (0.265, 0.690), (0.150, 0.060)),
 }
-# The table has a node every 16 of the 1,024 levels.
-_STEP = 16
+# The table has a node every so many of the 1,024 levels. PQ's colours lie close to the neutral one.
+_LUMA_STEP, _STEP = 32, 8
 
 
 class ToneMap:
@@ -44,7 +44,9 @@ class ToneMap:
         brightest = max(self._highlights(frame) for frame in (first, *samples))
         self._white = float(np.clip(brightest, *_WHITES[self._transfer]))
         nodes = np.arange(0, 1025, _STEP)
-        table = self._map(np.stack(np.meshgrid(nodes, nodes, nodes, indexing="ij"), -1))
+        table = self._map(
+            np.stack(np.meshgrid(nodes[:: _LUMA_STEP // _STEP], nodes, nodes, indexing="ij"), -1)
+        )
         self._table = table.astype(np.float32).ravel()
         greys = np.column_stack([np.arange(1024), np.full((1024, 2), 512)])
         self._greys = self._map(greys)[:, 0].astype(np.float32)
@@ -115,9 +117,9 @@ def _apply(
             four = upper[left] & 1023, upper[right] & 1023, lower[left] & 1023, lower[right] & 1023
             a = (four[0] + four[1] + four[2] + four[3] + 2) // 4
             b, c = u[row, column] & 1023, v[row, column] & 1023
-            corner = (a // _STEP * side + b // _STEP) * side + c // _STEP
+            corner = (a // _LUMA_STEP * side + b // _STEP) * side + c // _STEP
             p, q, r = (
-                np.float32(a % _STEP / _STEP),
+                np.float32(a % _LUMA_STEP / _LUMA_STEP),
                 np.float32(b % _STEP / _STEP),
                 np.float32(c % _STEP / _STEP),
             )

@@ -52,8 +52,8 @@ def find_parts(file: VideoFile) -> list[Part]:
             shown, decoded = float(packet.pts * packet.time_base), float(packet.dts * packet.time_base)
             if previous is not None and not 0 <= decoded - previous <= gap:
                 shift = reached - shown
-                if container.format.name == "mpegts" and packet.pos:
-                    start = _table_before(file.path, packet.pos, parts[-1].start)
+                if container.format.name == "mpegts" and (packet.pos or 0) > parts[-1].start:
+                    start = _table_before(file.path, packet.pos or 0, parts[-1].start)
                     parts[-1:] = (
                         parts[-1]._replace(stop=start),
                         Part(file.path, [reached - shown % _WRAP], start),

@@ -34,7 +34,7 @@ class Levels(NamedTuple):
                 high = max(high, float(_pooled(sample, np.minimum).max()))
         if high <= low:
             return widest
-        white = 1 if high <= widest.white == 1 else max(2 ** int(high).bit_length() - 1, 255)
+        white = 1 if high <= widest.white == 1 else max(2 ** int(high - 1).bit_length() - 1, 255)
         # Thermal cameras use a narrow band, far from zero.
         if low < 0 or high - low < white / 4:
             return cls(low, high)

@@ -8,37 +8,38 @@ const GRIP = 6;
 const zoom = { factor: 1, x: 0.5, y: 0.5 };
 let drag = null;
 
-// Screen = picture * scale + offset.
+// Screen = picture * scale + offset. The two scales differ where pixels are not square.
 function view() {
-  const { width, height } = model.video, { clientWidth, clientHeight } = stage;
-  const scale = zoom.factor * Math.min((clientWidth - 24) / width, (clientHeight - 12) / height);
+  const { width, height, pixelShape } = model.video, { clientWidth, clientHeight } = stage;
+  const scaleY = zoom.factor * Math.min((clientWidth - 24) / (width * pixelShape), (clientHeight - 12) / height);
+  const scaleX = scaleY * pixelShape;
   const offset = (share, room, size) =>
     size <= room ? (room - size) / 2 : clamp(room / 2 - share * size, room - size, 0);
-  return { scale, left: offset(zoom.x, clientWidth, width * scale), top: offset(zoom.y, clientHeight, height * scale) };
+  return { scaleX, scaleY, left: offset(zoom.x, clientWidth, width * scaleX), top: offset(zoom.y, clientHeight, height * scaleY) };
 }
 
 function pointOf(event) {
-  const { scale, left, top } = view(), bounds = stage.getBoundingClientRect();
-  return [(event.clientX - bounds.left - left) / scale, (event.clientY - bounds.top - top) / scale];
+  const { scaleX, scaleY, left, top } = view(), bounds = stage.getBoundingClientRect();
+  return [(event.clientX - bounds.left - left) / scaleX, (event.clientY - bounds.top - top) / scaleY];
 }
 
 // Pan so that `point` of the picture lies under the pointer.
 function holdUnder(event, point) {
-  const { scale } = view(), bounds = stage.getBoundingClientRect();
-  zoom.x = (point[0] - (event.clientX - bounds.left - bounds.width / 2) / scale) / model.video.width;
-  zoom.y = (point[1] - (event.clientY - bounds.top - bounds.height / 2) / scale) / model.video.height;
+  const { scaleX, scaleY } = view(), bounds = stage.getBoundingClientRect();
+  zoom.x = (point[0] - (event.clientX - bounds.left - bounds.width / 2) / scaleX) / model.video.width;
+  zoom.y = (point[1] - (event.clientY - bounds.top - bounds.height / 2) / scaleY) / model.video.height;
 }
 
 // The box under a point, and which of its left, top, right and bottom edges a drag would move.
 function gripAt([px, py]) {
-  const reach = GRIP / view().scale;
+  const { scaleX, scaleY } = view(), reach = (side) => GRIP / (side % 2 ? scaleY : scaleX);
   for (const id of objectIds().sort((a, b) => (b === model.chosen) - (a === model.chosen))) {
     const estimate = estimateAt(id, model.shown);
     if (!estimate || estimate.lost) continue;
     const [x, y, w, h] = estimate.box;
     const inside = [px - x, py - y, x + w - px, y + h - py];
-    if (inside.some((distance) => distance < -reach)) continue;
-    const edges = inside.map((distance, side) => distance < Math.min(reach, (side % 2 ? h : w) / 4));
+    if (inside.some((distance, side) => distance < -reach(side))) continue;
+    const edges = inside.map((distance, side) => distance < Math.min(reach(side), (side % 2 ? h : w) / 4));
     return { id, corners: [x, y, x + w, y + h], edges: edges.includes(true) ? edges : edges.fill(true) };
   }
   return null;
@@ -76,7 +77,7 @@ stage.addEventListener("pointermove", (event) => {
     return;
   }
   if (drag.pan) holdUnder(event, drag.from);
-  else if (drag.box || Math.hypot(point[0] - drag.from[0], point[1] - drag.from[1]) * view().scale > GRIP / 2) {
+  else if (drag.box || Math.hypot(point[0] - drag.from[0], point[1] - drag.from[1]) * view().scaleY > GRIP / 2) {
     drag.box = draggedBox(point);
   }
   drawStage();
@@ -110,8 +111,8 @@ stage.addEventListener("wheel", (event) => {
 function drawStage() {
   const pen = prepareCanvas(stage);
   if (!model.picture) return;
-  const { scale, left, top } = view();
-  const onScreen = ([x, y, w, h]) => [left + x * scale, top + y * scale, w * scale, h * scale];
+  const { scaleX, scaleY, left, top } = view();
+  const onScreen = ([x, y, w, h]) => [left + x * scaleX, top + y * scaleY, w * scaleX, h * scaleY];
   pen.drawImage(model.picture, ...onScreen([0, 0, model.video.width, model.video.height]));
   for (const id of objectIds()) {
     const estimate = estimateAt(id, model.shown);
