@@ -11,9 +11,9 @@ FRAME = as_frame(np.zeros((200, 300), np.uint8))
 @pytest.mark.parametrize(
     ("box", "hidden"),
     [
-        ((0, 80, 15, 40), True),  # a sliver at the left
-        ((285, 80, 40, 40), True),  # a whole box, mostly past the right
-        ((0, 80, 30, 40), False),
+        ((0, 80, 10, 40), True),  # a sliver at the left
+        ((290, 80, 40, 40), True),  # a whole box, mostly past the right
+        ((0, 80, 18, 40), False),  # a little over half is out
         ((0, 80, 15, 15), False),  # only farther away
         ((100, 80, 15, 40), False),  # thin, but clear of the border
         ((100, 180, 40, 20), False),  # cut off at the waist

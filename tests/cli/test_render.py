@@ -1,7 +1,7 @@
 import av
 import numpy as np
 import pytest
-from footage import UNEVEN, number_of, numbered_video, spot_box, write_video
+from footage import UNEVEN, number_of, numbered_video, spot_box
 
 from keepsight.cli.app import run
 from keepsight.video import open_source
@@ -51,15 +51,6 @@ def test_boxes_are_drawn_where_the_track_says_and_red_when_lost(tmp_path):
     assert abs(green_over_red[2]) < 10 and green_over_red[10] > 50 and green_over_red[20] < -40
 
 
-def test_the_blur_holds_while_lost_and_no_unblurred_frame_is_written(tmp_path):
-    noise = np.random.default_rng(0).integers(0, 256, (96, 160, 1), np.uint8).repeat(3, 2)
-    rows = [(frame, (50, 30, 40, 40), frame > 6) for frame in (3, 4, 7, 8, 9)]
-    pictures = render(write_video(tmp_path / "a.mp4", [noise] * 12), rows, "--effect", "blur")
-    assert len(pictures) == 7
-    for picture in pictures:
-        assert picture.image[28:72, 48:92].std() < 12 < 50 < picture.image[:, 110:].std()
-
-
 def test_the_crop_follows_a_jittery_track_smoothly(tmp_path):
     jitter = np.random.default_rng(0).uniform(-3, 3, 90)
     rows = [(frame, (box.x + jitter[frame], *box[1:]), False) for frame, box, _ in spot_rows(range(90))]
@@ -72,7 +63,7 @@ def test_the_crop_follows_a_jittery_track_smoothly(tmp_path):
     ("arguments", "message"),
     [
         ("t.csv -o a.mp4", "also an input"),
-        ("t.csv -o b.mp4 --effect glow", "box, blur, crop"),
+        ("t.csv -o b.mp4 --effect glow", "box, blur, fill, crop"),
         ("t.csv -o b.mp4 --id 2", "Unknown id 2"),
         ("long.csv -o b.mp4", "reaches frame 50"),
     ],

@@ -3,8 +3,7 @@
 from keepsight.box import Box
 from keepsight.core.frames import Frame
 
-# The least share that must show, sideways and vertically. A person is often cut off at the waist.
-LEAST_SHOWN = (0.6, 0.3)
+LEAST_SHOWN = 0.3  # half a face can still be recognised, and must be tracked
 TOUCHING = 0.04  # in box sides
 
 
@@ -22,7 +21,7 @@ class Border:
     def hides(self, box: Box, frame: Frame) -> bool:
         return any(
             _touches(box, frame, axis) == 1
-            and _shape(box, frame, axis) < LEAST_SHOWN[axis] * self._shapes[axis]
+            and _shape(box, frame, axis) < LEAST_SHOWN * self._shapes[axis]
             for axis in (0, 1)
         )
 

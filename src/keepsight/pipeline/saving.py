@@ -15,7 +15,7 @@ from keepsight.formats.yolo import picture_folder
 from keepsight.pipeline.outputs import check_outputs
 from keepsight.pipeline.pictures import PictureSaver
 from keepsight.pipeline.run import Run
-from keepsight.rendering.effects import Boxes
+from keepsight.rendering.boxes import Boxes
 from keepsight.rendering.render import render
 from keepsight.video.folder import SUFFIXES
 from keepsight.video.writer import VideoWriter, check_video_name

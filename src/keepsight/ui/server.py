@@ -15,7 +15,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import PlainTextResponse
 
 from keepsight.core.errors import KeepsightError
-from keepsight.rendering.effects import COLOURS, LOST_COLOUR
+from keepsight.rendering.boxes import COLOURS, LOST_COLOUR
 from keepsight.ui.session import ConflictError, Session
 from keepsight.ui.store import Work
 

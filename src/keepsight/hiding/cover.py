@@ -1,0 +1,158 @@
+"""Which parts of each frame to cover."""
+
+import copy
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import binary_dilation
+
+from keepsight.core.tracking import Tracker
+from keepsight.formats.rows import Row
+from keepsight.hiding.edges import areas, edges_of, intersection
+from keepsight.hiding.filling import Filler
+from keepsight.hiding.passes import BACKWARD, FORWARD, run_pass, wanted_frames
+from keepsight.hiding.regions import DOUBT_SECONDS, MARGIN, Kind, Layer, Regions, box_layer
+from keepsight.hiding.scene import Background, Grid, Sampler, Scene
+from keepsight.hiding.tracks import Flags, Floats, Track, runs, split_tracks
+from keepsight.hiding.witnesses import CrossCheck, check_followed, confirm
+from keepsight.pipeline.multi import as_tracker, count_threads
+from keepsight.pipeline.progress import Progress
+from keepsight.rendering.checks import check_margin, check_track, frames_between
+from keepsight.rendering.covering import Region
+from keepsight.video.opening import SourceName, open_source
+from keepsight.video.source import Source
+
+#: A cover is wide from this share of the picture, and this many times the object's area.
+WIDE_SHARE, WIDE_TIMES = 0.1, 4
+
+
+class Stretch(NamedTuple):
+    """Frames in which an object's cover is wide (`Kind.REACH`) or a strip along the border (`Kind.STRIP`)."""
+
+    id: int
+    label: str
+    frames: range
+    kind: Kind
+
+
+class Cover:
+    """The regions to paint over in `frames`. `find_cover` makes it."""
+
+    def __init__(self, frames: range, picture: Floats, scene: Scene | None = None) -> None:
+        self.frames = frames
+        self.stretches: list[Stretch] = []
+        self._picture, self._scene = picture, scene
+        # By blocks of frames, so that finding a frame's layers does not slow down with the video's length.
+        self._blocks: defaultdict[int, list[tuple[Layer, Flags | None]]] = defaultdict(list)
+
+    def add(self, track: Track, layers: Iterable[Layer], free: Flags | None = None) -> None:
+        """`free` is from `Background.free_of`."""
+        usual = np.median(areas(edges_of(track.boxes[track.found]))) if track.found.any() else 0
+        least = min(max(WIDE_SHARE * areas(self._picture), WIDE_TIMES * usual), areas(self._picture) / 2)
+        marked = {kind: np.zeros(len(track), bool) for kind in (Kind.REACH, Kind.STRIP)}
+        for kind, indices, edges in layers:
+            if kind == Kind.STRIP or (kind == Kind.REACH and areas(edges).max(initial=0) >= least):
+                marked[kind][indices] = True
+            frames = track.start + indices
+            for block in np.unique(frames // _BLOCK).tolist():
+                inside = frames // _BLOCK == block
+                part = Layer(kind, frames[inside], edges[inside])
+                self._blocks[block].append((part, free if kind == Kind.REACH else None))
+        marked[Kind.STRIP] &= ~marked[Kind.REACH]
+        for kind, flags in marked.items():
+            for run in runs(flags):
+                start, stop = track.start + run.start, track.start + run.stop
+                if shown := range(max(start, self.frames.start), min(stop, self.frames.stop)):
+                    self.stretches.append(Stretch(track.id, track.label, shown, kind))
+
+    def regions(self, frame: int) -> list[Region]:
+        """They may overlap, and reach past the picture."""
+        regions, masks = [], []
+        for layer, free in self._blocks.get(frame // _BLOCK, ()):
+            for edges in layer.edges[layer.indices == frame]:
+                if not areas(intersection(edges, self._picture)):
+                    continue
+                if (
+                    self._scene
+                    and free is not None
+                    and (mask := self._scene.may_hold(frame, free)) is not None
+                ):
+                    masks.append(mask & self._scene.grid.cells(edges))
+                else:
+                    regions.append(Region(*edges.tolist()))
+        if masks:
+            regions.append(Region(*self._picture.tolist(), mask=np.any(masks, 0)))
+        return regions
+
+
+_BLOCK = 64
+
+
+def find_cover(
+    source: SourceName | Source,
+    rows: Iterable[Row],
+    *,
+    margin: float | None = None,
+    wide_cover: bool = True,
+    start: int | None = None,
+    end: int | None = None,
+    tracker: str | Tracker = "default",
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Cover:
+    """Regions that hold the objects of `rows` in every frame from `start` to `end`, by default all.
+
+    `margin` is the room around a sure box, in its sides. `tracker` fills the frames that have no row, and
+    checks the rest. Without `wide_cover` nothing is tracked, and only the rows' own boxes are covered.
+    """
+    threads, margin = count_threads(threads), check_margin(MARGIN if margin is None else margin)
+    rows = list(rows)
+    video = check_track(open_source(source, threads=threads), rows)
+    frames = frames_between(range(video.count()), video, start, end)
+    picture = np.array([0, 0, video.width, video.height], float)
+    if not wide_cover:
+        return _held_boxes(rows, frames, picture, margin)
+
+    # A frame's cover rests on keyframes that may lie outside the frames to write.
+    numbers = [frames[0], frames[-1], *(row.frame for row in rows)]
+    tracks = list(split_tracks(rows, range(min(numbers), max(numbers) + 1)))
+    blank, progress = as_tracker(tracker), progress or Progress()
+    run_pass(video, [Filler(track, blank, FORWARD) for track in tracks], FORWARD, threads, progress)
+
+    back = [CrossCheck(track, track.keyframes, blank, BACKWARD) for track in tracks]
+    jobs = [*back, *(Filler(track, blank, BACKWARD) for track in tracks)]
+    sampler = Sampler(Grid(video.width, video.height), np.flatnonzero(wanted_frames(jobs)))
+    run_pass(video, [*jobs, sampler], BACKWARD, threads, progress)
+    check_followed(video.name, zip(tracks, (check.witnesses for check in back), strict=True))
+
+    times, forth, doubtful = video.times(), [], np.zeros(video.count(), bool)
+    for track, check in zip(tracks, back, strict=True):
+        sure = confirm(track, check.witnesses, track.keyframes)
+        forth.append(CrossCheck(track, sure, blank, FORWARD))
+        doubtful[track.start : track.start + len(track)] |= ~sure
+    background = Background(sampler) if sampler.thumbnails and doubtful.any() else None
+    doubtful = binary_dilation(doubtful, iterations=round(DOUBT_SECONDS * video.fps) + 1)
+    scene = Scene(sampler.grid, background, doubtful)
+    run_pass(video, [*forth, scene], FORWARD, threads, progress)
+
+    cover = Cover(frames, picture, scene)
+    for track, *checks in zip(tracks, back, forth, strict=True):
+        part = slice(track.start, track.start + len(track))
+        regions = Regions(track, [one for check in checks for one in check.witnesses], times[part], picture)
+        seen = np.flatnonzero(regions.sure)
+        free = background.free_of(track.start + seen, regions.edges[seen]) if background else None
+        cover.add(track, regions.layers(margin, scene.cuts[part]), free)
+    return cover
+
+
+def _held_boxes(rows: list[Row], frames: range, picture: Floats, margin: float) -> Cover:
+    """Each object from its first row to its last, with the latest box where it has none."""
+    cover = Cover(frames, picture)
+    spanned = range(max(row.frame for row in rows) + 1)
+    for track in split_tracks((copy.replace(row, lost=row.absent) for row in rows), spanned):
+        latest = np.maximum.accumulate(np.where(track.found, np.arange(len(track)), 0))
+        held = track.boxes[latest[: np.flatnonzero(track.found).max(initial=-1) + 1]]
+        cover.add(track, [box_layer(edges_of(held), margin, 0.0, picture)])
+    return cover

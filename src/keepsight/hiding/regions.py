@@ -1,0 +1,195 @@
+"""From a checked track to the rectangles that must hold its object."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import maximum_filter1d
+
+from keepsight.hiding.borders import LEAVING_SECONDS, exit_strips
+from keepsight.hiding.edges import edges_of, grown, hull, intersection, sides
+from keepsight.hiding.tracks import Flags, Floats, Track, runs
+from keepsight.hiding.witnesses import Witness, confirm
+
+#: The room on every side of a box: the default, in its sides, and what utter doubt adds (see `box_layer`).
+MARGIN, DOUBT_MARGIN = 0.3, 0.2
+#: A tracker slips for a while before it knows, so doubt reaches this far each way.
+DOUBT_SECONDS = 0.3
+#: An unseen object's top speed: this many times its latest, plus this many of its sides a second.
+SPEED_FACTOR, LEAST_SPEED = 1.5, 1.0
+#: It can also gather speed, enough to cross the whole picture in this time.
+CROSSING_SECONDS = 2.0
+#: Speeds are measured over the first time, within the second.
+_STEP_SECONDS, _LATELY_SECONDS = 0.1, 1.0
+
+
+class Kind(StrEnum):
+    BOX = "box"  # around a place where a tracker saw it
+    STRIP = "strip"  # along the border that it crossed
+    REACH = "reach"  # all that it can have reached since it was surely seen
+
+
+class Layer(NamedTuple):
+    kind: Kind
+    indices: NDArray[np.int64]  # into the track
+    edges: Floats
+
+
+class _End(NamedTuple):
+    """What is known at one end of a gap."""
+
+    index: int
+    edges: Floats
+    speed: float  # in pixels a second
+    strips: list[Floats]
+
+
+def box_layer(edges: Floats, margin: float, doubt: float | Floats, picture: Floats) -> Layer:
+    """`doubt` is from 0 to 1."""
+    indices = np.flatnonzero(~np.isnan(edges[:, 0]))
+    # Small boxes are off by more of their own size than large ones, hence the geometric mean.
+    room = margin * sides(edges) + DOUBT_MARGIN * doubt * np.sqrt(sides(edges) * sides(picture))
+    return Layer(Kind.BOX, indices, grown(edges, room)[indices])
+
+
+class Regions:
+    """`times` has an entry for each frame of the track, and `picture` is the picture's edges."""
+
+    def __init__(self, track: Track, witnesses: list[Witness], times: Floats, picture: Floats) -> None:
+        self._track, self._witnesses, self._times, self._picture = track, witnesses, times, picture
+        self._period = float(np.ptp(times) / (len(times) - 1)) if np.ptp(times) else 1.0
+        self.sure = confirm(track, witnesses, track.keyframes)
+        #: Where the object is seen: the track's boxes, and a witness's where it crossed a gap unbroken.
+        self.edges = edges_of(track.boxes)
+        self._confidence = track.confidence.copy()
+        for witness in witnesses:
+            self._bridge(witness)
+
+    def layers(self, margin: float, cuts: Flags) -> Iterator[Layer]:
+        """`cuts` marks the frames that begin a new shot."""
+        yield from self._boxes(margin)
+        for gap in runs(~self.sure):
+            yield from self._gap(gap, self.sure, margin, cuts)
+        # Whoever came in through a strip may be the object. If it is then lost, the strip will not do.
+        possible = confirm(self._track, self._witnesses, self.sure | self._entries()) | self.sure
+        for gap in runs(~possible):
+            if (possible & ~self.sure)[max(gap.start - 1, 0) : gap.stop + 1].any():
+                yield from self._gap(gap, possible, margin, cuts)
+
+    def _frames(self, seconds: float) -> int:
+        return max(round(seconds / self._period), 1)
+
+    def _bridge(self, witness: Witness) -> None:
+        """Believe a witness that was never lost between two sure frames, or between one and the border."""
+        indices, edges = witness.indices, edges_of(witness.boxes)
+        anchored = witness.agrees(self._track) & self.sure[indices]
+        for run in runs(~np.isnan(edges[:, 0])):
+            places = run.start + np.flatnonzero(anchored[run.start : run.stop])
+            if not len(places):
+                continue
+            part = slice(places[0], run.stop)
+            leaves = exit_strips(edges[part], self._times[indices[part]], self._picture)
+            part = slice(places[0], run.stop if leaves and run.stop < len(edges) else places[-1])
+            new = ~self.sure[indices[part]]
+            chosen = indices[part][new]
+            self.edges[chosen], self._confidence[chosen], self.sure[chosen] = edges[part][new], 0, True
+
+    def _entries(self) -> Flags:
+        """Frames in which a witness is on the track, having come straight from a border."""
+        entries = np.zeros(len(self._track), bool)
+        for witness in self._witnesses:
+            indices, edges, agrees = witness.indices, edges_of(witness.boxes), witness.agrees(self._track)
+            for run in runs(~np.isnan(edges[:, 0])):
+                part = slice(run.start, run.stop)
+                if run.stop < len(edges) and exit_strips(
+                    edges[part], self._times[indices[part]], self._picture
+                ):
+                    entries[indices[part]] |= agrees[part]
+        return entries
+
+    def _boxes(self, margin: float) -> Iterator[Layer]:
+        track, edges = self._track, self.edges.copy()
+        window = 2 * self._frames(DOUBT_SECONDS) + 1
+        doubt = maximum_filter1d(1 - self._confidence, window)
+        # A box lags a quick move, and motion smears the object towards where it was and will be.
+        steady = np.where(self.sure[:, None], edges, np.nan)
+        edges[1:], edges[:-1] = hull(edges[1:], steady[:-1]), hull(edges[:-1], steady[1:])
+        doubted = ~self.sure | (self._confidence == 0)
+        for witness in self._witnesses:
+            indices, theirs, agrees = witness.indices, edges_of(witness.boxes), witness.agrees(track)
+            edges[indices[agrees]] = hull(edges[indices], theirs)[agrees]
+            theirs[agrees | ~doubted[indices]] = np.nan
+            layer = box_layer(theirs, margin, 1.0, self._picture)
+            yield layer._replace(indices=indices[layer.indices])
+        own = edges_of(track.boxes)
+        edges[track.keyframes], doubt[track.keyframes] = own[track.keyframes], 0
+        yield box_layer(edges, margin, doubt, self._picture)
+        yield box_layer(np.where((self.sure & doubted)[:, None], own, np.nan), margin, doubt, self._picture)
+
+    def _gap(self, gap: range, known: Flags, margin: float, cuts: Flags) -> Iterator[Layer]:
+        # Nothing carries over a cut, so each shot has only the ends that lie in it.
+        bounds = [gap.start, *(gap.start + np.flatnonzero(cuts[gap.start : gap.stop + 1])), gap.stop]
+        for shot, (start, stop) in enumerate(pairwise(bounds)):
+            before = self._end(gap.start - 1, 1, known, margin) if shot == 0 else None
+            after = self._end(gap.stop, -1, known, margin) if shot == len(bounds) - 2 else None
+            if start < stop:
+                yield from self._between(range(start, stop), before, after)
+
+    def _between(self, gap: range, before: _End | None, after: _End | None) -> Iterator[Layer]:
+        ends = [end for end in (before, after) if end]
+        indices = np.arange(gap.start, gap.stop)
+        for end in ends:
+            for strip in end.strips:
+                yield Layer(Kind.STRIP, indices, np.tile(strip, (len(indices), 1)))
+            if end.strips:
+                # Its last sliver is still sliding out.
+                soon = indices[np.abs(indices - end.index) <= self._frames(LEAVING_SECONDS)]
+                yield Layer(Kind.BOX, soon, np.tile(end.edges, (len(soon), 1)))
+        in_view = [end for end in ends if not end.strips]
+        if ends and not in_view:
+            return
+        indices = np.arange(
+            before.index + 1 if before and not before.strips else gap.start,
+            after.index if after and not after.strips else gap.stop,
+        )
+        needed = 0.0
+        if len(in_view) == 2:
+            seconds = max(self._times[in_view[1].index] - self._times[in_view[0].index], self._period)
+            needed = np.abs(in_view[1].edges - in_view[0].edges).max() / seconds
+        reach = np.tile(self._picture, (len(indices), 1))
+        for end in in_view:
+            seconds = np.abs(self._times[indices] - self._times[end.index])
+            speed = SPEED_FACTOR * max(end.speed, needed) + LEAST_SPEED * sides(end.edges)
+            gathered = self._picture.max() * (seconds / CROSSING_SECONDS) ** 2
+            reach = intersection(reach, grown(end.edges, speed * seconds + gathered))
+        yield Layer(Kind.REACH, indices, reach)
+
+    def _end(self, last: int, step: int, known: Flags, margin: float) -> _End | None:
+        """`last` is the known frame beside the gap, which lies in the direction of `step`."""
+        if not 0 <= last < len(known):
+            return None
+        lately = self._unbroken(last, -step, known, _LATELY_SECONDS)[::-1]
+        # A witness often cannot follow the last sliver, so the unconfirmed track may show the exit.
+        onward = self._unbroken(last, step, ~np.isnan(self.edges[:, 0]), LEAVING_SECONDS)
+        path = np.concatenate([lately, onward[1:]])
+        for count in range(len(lately), len(path) + 1):
+            if strips := exit_strips(self.edges[path[:count]], self._times[path[:count]], self._picture):
+                edges = self.edges[path[count - 1]]
+                return _End(last, grown(edges, margin * sides(edges)), 0.0, strips)
+        doubtful = lately[::-1][: self._frames(DOUBT_SECONDS) + 1]
+        origin = doubtful[np.argmax(np.append(self._track.keyframes[doubtful][:-1], True))]
+        lag = min(self._frames(_STEP_SECONDS), max(len(lately) - 1, 1))
+        moves = np.abs(self.edges[lately[lag:]] - self.edges[lately[:-lag]])
+        edges = self.edges[origin]
+        return _End(
+            origin, grown(edges, margin * sides(edges)), moves.max(initial=0) / (lag * self._period), []
+        )
+
+    def _unbroken(self, first: int, step: int, flags: Flags, seconds: float) -> NDArray[np.int64]:
+        """The indices from `first` on, for as long as `flags` holds and at most `seconds`."""
+        indices = first + step * np.arange(self._frames(seconds) + 1)
+        indices = indices[(indices >= 0) & (indices < len(flags))]
+        return indices[np.minimum.accumulate(flags[indices])]
