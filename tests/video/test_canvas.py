@@ -67,11 +67,15 @@ def test_a_resized_window_moves_by_fractions_of_a_pixel():
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"pix_fmt": "yuvj420p"}, {"pix_fmt": "yuv422p10le"}, {"pix_fmt": "gray"}, {"rotation": 90}],
+    [
+        *({"pix_fmt": layout} for layout in ("yuv420p", "yuvj420p", "yuv422p10le", "gray")),
+        *({"rotation": degrees, "mirror": mirror} for degrees in (90, 180) for mirror in (False, True)),
+        *({"codec": "png", "pix_fmt": layout} for layout in ("rgba", "gray")),
+    ],
 )
 def test_the_canvas_shows_the_image_and_painting_it_spoils_no_later_frame(tmp_path, options):
     images = [numbered(index) // np.array([3, 1, 2], np.uint8) for index in range(6)]
-    source = open_source(write_video(tmp_path / "a.mkv", images, **options))
+    source = open_source(write_video(tmp_path / "a.mov", images, **options))
     for picture, image in zip(source, [picture.image for picture in source], strict=True):
         assert np.abs(picture.canvas.to_bgr() - image.astype(int)).mean() < 3
         picture.canvas.fill(0, 0, 999, 999, (0, 0, 255))

@@ -167,7 +167,7 @@ def test_a_cut_is_reported_wherever_the_format_shows_it(tmp_path, name, codec, l
     assert sum(1 for _ in open_source(path)) == 100
     path.write_bytes(path.read_bytes()[: int(path.stat().st_size * share) | 1])
     numbers = []
-    with pytest.raises(EndedEarlyError, match="cut short|damaged"):
+    with pytest.raises(EndedEarlyError, match=r"cut short|damaged"):
         numbers.extend(number_of(picture.image) for picture in open_source(path))
     assert len(numbers) > 20 and numbers[:-1] == list(range(len(numbers) - 1))
 

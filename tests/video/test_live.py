@@ -4,7 +4,7 @@ import io
 import socket
 import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 
 import av
 import numpy as np
@@ -195,7 +195,7 @@ def test_a_playlist_ends_at_a_missing_segment(tmp_path, kind, missing, remote):
     numbers = []
     with (
         serving(lambda name: [(tmp_path / name).read_bytes()]) as address,
-        pytest.raises(EndedEarlyError) if missing else suppress(),
+        pytest.raises(EndedEarlyError) if missing else nullcontext(),
     ):
         numbers.extend(
             number_of(one.image) for one in open_source(f"{address}/a.m3u8" if remote else playlist)

@@ -34,9 +34,9 @@ class Buffers:
 
 def planes_of(frame: av.VideoFrame) -> Planes:
     """Views of the decoder's own memory, with the padding at the end of each row."""
-    return tuple(
-        np.frombuffer(cast(bytes, plane), np.uint8).reshape(plane.height, -1) for plane in frame.planes
-    )
+    views = (np.frombuffer(cast(bytes, plane), np.uint8).reshape(plane.height, -1) for plane in frame.planes)
+    # FFmpeg turns a frame upside down by stepping backward through the same memory.
+    return tuple(view[::-1] if frame.planes[0].line_size < 0 else view for view in views)
 
 
 class PlanarFrame(Frame):
