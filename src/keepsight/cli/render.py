@@ -39,7 +39,7 @@ def command(
         float | None,
         typer.Option(
             help="The room on each side of a box, as a share of its size.",
-            show_default="0.3 for blur and fill, 0.75 for crop",
+            show_default="0.15 for blur and fill, 0.75 for crop",
         ),
     ] = None,
     no_wide_cover: Annotated[

@@ -8,7 +8,7 @@ from keepsight.hiding.tracks import Floats
 #: An object is leaving if, at its latest pace, it will be out within this time.
 LEAVING_SECONDS = 1.0
 #: A strip is as deep as the object, but at most this share of the picture.
-DEEPEST_STRIP = 0.12
+DEEPEST_STRIP = 0.06
 _TOUCHING = 0.1  # in box sides
 
 

@@ -10,10 +10,10 @@ from scipy.ndimage import binary_dilation
 
 from keepsight.core.tracking import Tracker
 from keepsight.formats.rows import Row
-from keepsight.hiding.edges import areas, edges_of, intersection
+from keepsight.hiding.edges import areas, edges_of, intersection, sides
 from keepsight.hiding.filling import Filler
 from keepsight.hiding.passes import BACKWARD, FORWARD, run_pass, wanted_frames
-from keepsight.hiding.regions import DOUBT_SECONDS, MARGIN, Kind, Layer, Regions, box_layer
+from keepsight.hiding.regions import DOUBT_SECONDS, MARGIN, Kind, Layer, Regions, around
 from keepsight.hiding.scene import Background, Grid, Sampler, Scene
 from keepsight.hiding.tracks import Flags, Floats, Track, runs, split_tracks
 from keepsight.hiding.witnesses import CrossCheck, check_followed, confirm
@@ -59,7 +59,7 @@ class Cover:
             for block in np.unique(frames // _BLOCK).tolist():
                 inside = frames // _BLOCK == block
                 part = Layer(kind, frames[inside], edges[inside])
-                self._blocks[block].append((part, free if kind == Kind.REACH else None))
+                self._blocks[block].append((part, free if kind in (Kind.GUESS, Kind.REACH) else None))
         marked[Kind.STRIP] &= ~marked[Kind.REACH]
         for kind, flags in marked.items():
             for run in runs(flags):
@@ -154,5 +154,6 @@ def _held_boxes(rows: list[Row], frames: range, picture: Floats, margin: float) 
     for track in split_tracks((copy.replace(row, lost=row.absent) for row in rows), spanned):
         latest = np.maximum.accumulate(np.where(track.found, np.arange(len(track)), 0))
         held = track.boxes[latest[: np.flatnonzero(track.found).max(initial=-1) + 1]]
-        cover.add(track, [box_layer(edges_of(held), margin, 0.0, picture)])
+        edges = edges_of(held)
+        cover.add(track, [around(Kind.BOX, edges, margin * sides(edges))])
     return cover

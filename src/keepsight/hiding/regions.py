@@ -7,15 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import maximum_filter1d
+from scipy.ndimage import binary_erosion, maximum_filter1d
 
 from keepsight.hiding.borders import LEAVING_SECONDS, exit_strips
 from keepsight.hiding.edges import edges_of, grown, hull, intersection, sides
 from keepsight.hiding.tracks import Flags, Floats, Track, runs
 from keepsight.hiding.witnesses import Witness, confirm
 
-#: The room on every side of a box: the default, in its sides, and what utter doubt adds (see `box_layer`).
-MARGIN, DOUBT_MARGIN = 0.3, 0.2
+#: The room on every side of a box, in its sides: the default, and what is added where a tracker placed it.
+MARGIN, TRACKED_MARGIN = 0.15, 0.15
+#: What utter doubt adds, as a share of the geometric mean of the box's side and the picture's.
+DOUBT_MARGIN = 0.2
 #: A tracker slips for a while before it knows, so doubt reaches this far each way.
 DOUBT_SECONDS = 0.3
 #: An unseen object's top speed: this many times its latest, plus this many of its sides a second.
@@ -27,7 +29,8 @@ _STEP_SECONDS, _LATELY_SECONDS = 0.1, 1.0
 
 
 class Kind(StrEnum):
-    BOX = "box"  # around a place where a tracker saw it
+    BOX = "box"  # around the place where it surely is
+    GUESS = "guess"  # around a place where a tracker, unconfirmed, saw it
     STRIP = "strip"  # along the border that it crossed
     REACH = "reach"  # all that it can have reached since it was surely seen
 
@@ -47,12 +50,10 @@ class _End(NamedTuple):
     strips: list[Floats]
 
 
-def box_layer(edges: Floats, margin: float, doubt: float | Floats, picture: Floats) -> Layer:
-    """`doubt` is from 0 to 1."""
+def around(kind: Kind, edges: Floats, room: Floats) -> Layer:
+    """`edges` has an entry for each frame, and `room` is in pixels."""
     indices = np.flatnonzero(~np.isnan(edges[:, 0]))
-    # Small boxes are off by more of their own size than large ones, hence the geometric mean.
-    room = margin * sides(edges) + DOUBT_MARGIN * doubt * np.sqrt(sides(edges) * sides(picture))
-    return Layer(Kind.BOX, indices, grown(edges, room)[indices])
+    return Layer(kind, indices, grown(edges, room)[indices])
 
 
 class Regions:
@@ -64,7 +65,7 @@ class Regions:
         self.sure = confirm(track, witnesses, track.keyframes)
         #: Where the object is seen: the track's boxes, and a witness's where it crossed a gap unbroken.
         self.edges = edges_of(track.boxes)
-        self._confidence = track.confidence.copy()
+        self._bridged = np.zeros(len(track), bool)
         for witness in witnesses:
             self._bridge(witness)
 
@@ -95,7 +96,7 @@ class Regions:
             part = slice(places[0], run.stop if leaves and run.stop < len(edges) else places[-1])
             new = ~self.sure[indices[part]]
             chosen = indices[part][new]
-            self.edges[chosen], self._confidence[chosen], self.sure[chosen] = edges[part][new], 0, True
+            self.edges[chosen], self._bridged[chosen], self.sure[chosen] = edges[part][new], True, True
 
     def _entries(self) -> Flags:
         """Frames in which a witness is on the track, having come straight from a border."""
@@ -111,23 +112,31 @@ class Regions:
         return entries
 
     def _boxes(self, margin: float) -> Iterator[Layer]:
-        track, edges = self._track, self.edges.copy()
-        window = 2 * self._frames(DOUBT_SECONDS) + 1
-        doubt = maximum_filter1d(1 - self._confidence, window)
+        track, own = self._track, edges_of(self._track.boxes)
+        yield around(
+            Kind.BOX, np.where((self.sure & ~self._bridged)[:, None], own, np.nan), margin * sides(own)
+        )
+
         # A box lags a quick move, and motion smears the object towards where it was and will be.
-        steady = np.where(self.sure[:, None], edges, np.nan)
-        edges[1:], edges[:-1] = hull(edges[1:], steady[:-1]), hull(edges[:-1], steady[1:])
-        doubted = ~self.sure | (self._confidence == 0)
+        edges, steady = own.copy(), np.where((self.sure & ~self._bridged)[:, None], own, np.nan)
+        edges[1:] = hull(edges[1:], steady[:-1])
+        edges[:-1] = hull(edges[:-1], steady[1:])
         for witness in self._witnesses:
             indices, theirs, agrees = witness.indices, edges_of(witness.boxes), witness.agrees(track)
             edges[indices[agrees]] = hull(edges[indices], theirs)[agrees]
-            theirs[agrees | ~doubted[indices]] = np.nan
-            layer = box_layer(theirs, margin, 1.0, self._picture)
+            theirs[agrees | (self.sure & ~self._bridged)[indices]] = np.nan
+            layer = around(Kind.GUESS, theirs, self._room(theirs, margin, 1.0))
             yield layer._replace(indices=indices[layer.indices])
-        own = edges_of(track.boxes)
-        edges[track.keyframes], doubt[track.keyframes] = own[track.keyframes], 0
-        yield box_layer(edges, margin, doubt, self._picture)
-        yield box_layer(np.where((self.sure & doubted)[:, None], own, np.nan), margin, doubt, self._picture)
+        # Not for a lone keyframe, or the cover would flicker there.
+        edges[binary_erosion(track.keyframes, border_value=1)] = np.nan
+        doubt = maximum_filter1d(1 - track.confidence * ~self._bridged, 2 * self._frames(DOUBT_SECONDS) + 1)
+        yield around(Kind.GUESS, edges, self._room(edges, margin, doubt))
+
+    def _room(self, edges: Floats, margin: float, doubt: float | Floats) -> Floats:
+        """In pixels, around a tracker's boxes. `doubt` is from 0 to 1."""
+        # Small boxes are off by more of their own size than large ones, hence the geometric mean.
+        doubtful = DOUBT_MARGIN * doubt * np.sqrt(sides(edges) * sides(self._picture))
+        return (margin + TRACKED_MARGIN) * sides(edges) + doubtful
 
     def _gap(self, gap: range, known: Flags, margin: float, cuts: Flags) -> Iterator[Layer]:
         # Nothing carries over a cut, so each shot has only the ends that lie in it.
@@ -147,7 +156,7 @@ class Regions:
             if end.strips:
                 # Its last sliver is still sliding out.
                 soon = indices[np.abs(indices - end.index) <= self._frames(LEAVING_SECONDS)]
-                yield Layer(Kind.BOX, soon, np.tile(end.edges, (len(soon), 1)))
+                yield Layer(Kind.GUESS, soon, np.tile(end.edges, (len(soon), 1)))
         in_view = [end for end in ends if not end.strips]
         if ends and not in_view:
             return
@@ -178,14 +187,17 @@ class Regions:
         for count in range(len(lately), len(path) + 1):
             if strips := exit_strips(self.edges[path[:count]], self._times[path[:count]], self._picture):
                 edges = self.edges[path[count - 1]]
-                return _End(last, grown(edges, margin * sides(edges)), 0.0, strips)
+                return _End(last, grown(edges, self._room(edges, margin, 0)), 0.0, strips)
         doubtful = lately[::-1][: self._frames(DOUBT_SECONDS) + 1]
         origin = doubtful[np.argmax(np.append(self._track.keyframes[doubtful][:-1], True))]
         lag = min(self._frames(_STEP_SECONDS), max(len(lately) - 1, 1))
         moves = np.abs(self.edges[lately[lag:]] - self.edges[lately[:-lag]])
         edges = self.edges[origin]
         return _End(
-            origin, grown(edges, margin * sides(edges)), moves.max(initial=0) / (lag * self._period), []
+            origin,
+            grown(edges, self._room(edges, margin, 0)),
+            moves.max(initial=0) / (lag * self._period),
+            [],
         )
 
     def _unbroken(self, first: int, step: int, flags: Flags, seconds: float) -> NDArray[np.int64]:

@@ -8,7 +8,7 @@ import math
 import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
-from scipy.ndimage import binary_dilation, binary_fill_holes
+from scipy.ndimage import binary_dilation, binary_fill_holes, morphological_gradient
 
 from keepsight.core.frames import Frame
 from keepsight.hiding.edges import grown, sides, sizes
@@ -22,15 +22,16 @@ type Thumbnail = NDArray[np.int16]  # (3, rows * _CELL, columns * _CELL)
 #: The picture is judged in a grid with this many cells along its longer side.
 GRID = 64
 #: A cell shows the background if no pixel of its thumbnail differs from it by more levels than this.
-TOLERANCE = 14
+TOLERANCE = 16
 #: The camera is still if this share of the background's cells that have any detail show it.
-STILL = 0.4
+STILL = 0.3
 #: Cells around what moves, for the parts of an object that have the background's colour.
-SPREAD = 2
+SPREAD = 1
 #: Neighbouring frames whose grids correlate less than this belong to different shots.
 CUT = 0.4
 SAMPLES = 64
 _CELL = 4
+_MOST_GAIN, _TREMBLE = 1.3, 0.15
 
 
 class Grid:
@@ -58,15 +59,11 @@ class Grid:
         return result.astype(np.int16)
 
 
-def _blocks(thumbnail: Thumbnail) -> NDArray[np.int16]:
+def _blocks[T: np.generic](thumbnail: NDArray[T]) -> NDArray[T]:
     """(_CELL², rows, columns) for each channel."""
     channels, height, width = thumbnail.shape
     split = thumbnail.reshape(channels, height // _CELL, _CELL, width // _CELL, _CELL)
     return split.transpose(0, 2, 4, 1, 3).reshape(channels, _CELL**2, height // _CELL, width // _CELL)
-
-
-def _differs(a: Thumbnail, b: Thumbnail) -> Flags:
-    return _blocks(np.abs(a - b)).max((0, 1)) > TOLERANCE
 
 
 class Sampler:
@@ -88,6 +85,8 @@ class Background:
     def __init__(self, sampler: Sampler) -> None:
         self._grid = sampler.grid
         self._plate = np.median(list(sampler.thumbnails.values()), 0).astype(np.int16)
+        # A tripod trembles, which shows at edges.
+        self._tolerance = TOLERANCE + _TREMBLE * morphological_gradient(self._plate, (1, 3, 3))
         self._detailed = np.ptp(_blocks(self._plate), axis=1).max(0) > 2 * TOLERANCE
         self._first, self._last = np.full(self._grid.shape, np.inf), np.full(self._grid.shape, -np.inf)
         for frame, thumbnail in sampler.thumbnails.items():
@@ -97,7 +96,14 @@ class Background:
 
     def shows(self, thumbnail: Thumbnail) -> Flags:
         """The cells that are background. With a moving camera, any likeness is chance, and none are."""
-        same = ~_differs(thumbnail, self._plate)
+        # Cameras adjust their exposure.
+        gains = np.median(
+            (thumbnail[:, ::_CELL, ::_CELL] + 1) / (self._plate[:, ::_CELL, ::_CELL] + 1), (1, 2)
+        )
+        expected = self._plate * np.clip(gains, 1 / _MOST_GAIN, _MOST_GAIN).astype(np.float32)[:, None, None]
+        # Highlights do not follow the exposure, so any level between the two will do.
+        nearest = np.clip(thumbnail, np.minimum(expected, self._plate), np.maximum(expected, self._plate))
+        same = ~_blocks(np.abs(thumbnail - nearest) > self._tolerance).any((0, 1))
         return same & (same[self._detailed].sum() > STILL * self._detailed.sum())
 
     def free_of(self, frames: NDArray[np.int64], edges: Floats) -> Flags:
@@ -146,5 +152,4 @@ class Scene:
         if frame not in self._showing or not free.any():
             return None
         shows = np.unpackbits(np.frombuffer(self._showing[frame], np.uint8), count=free.size).astype(bool)
-        other = binary_dilation(~(shows.reshape(free.shape) & free), np.ones((3, 3)), SPREAD)
-        return binary_fill_holes(other)
+        return binary_fill_holes(binary_dilation(~shows.reshape(free.shape), np.ones((3, 3)), SPREAD)) | ~free
