@@ -116,7 +116,7 @@ def _decoded(packets: TimedPackets, layout: str) -> Iterator[tuple[int, NDArray[
                     start = time + (late if abs(late) < 1 else 0)
                 frame.pts = None
                 for run in resampler.resample(frame):
-                    yield round(start * _RATE), run.to_ndarray()
+                    yield round(start * _RATE), np.asarray(run.to_ndarray(), np.float32)
                     start += run.samples / _RATE
 
 

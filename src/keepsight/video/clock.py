@@ -29,8 +29,8 @@ class Clock:
 
     def tick(self, stated: float | None) -> float:
         """The next frame's time, given its container's."""
-        known = stated is not None and self._shift is not None
-        if known and 0 < (time := stated + self._shift) - self._time <= self._longest_gap:
+        time = None if stated is None or self._shift is None else stated + self._shift
+        if time is not None and 0 < time - self._time <= self._longest_gap:
             self._time = time
         else:
             # Raw streams have no clock, and joined recordings each have their own.

@@ -8,6 +8,7 @@ import av
 import av.filter
 import numpy as np
 from av.video.reformatter import VideoReformatter
+from av.video.stream import VideoStream
 
 from keepsight.core.frames import Frame, as_frame
 from keepsight.video.canvas import Canvas
@@ -64,7 +65,9 @@ class Display:
             and first.width * first.height >= _LAZY_PIXELS
         )
 
-    def pixel_shape(self, stored: Fraction) -> Fraction:
+    def pixel_shape(self, stream: VideoStream) -> Fraction:
+        shape = stream.sample_aspect_ratio
+        stored = Fraction(shape.numerator, shape.denominator) if shape else Fraction(1)
         return 1 / stored if self._transposed else stored
 
     def show(self, index: int, time: float, frame: av.VideoFrame) -> Picture:

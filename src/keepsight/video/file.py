@@ -57,7 +57,7 @@ class VideoFile(Recording):
             self.stated_fps = (is_untimed(container) and fps) or stated_rate(container, stream)
             self.time_base = stream.time_base or Fraction(1, 90_000)
             self._length = (container.duration or 0) / av.time_base
-            stated_count, shape = stream.frames, stream.sample_aspect_ratio or Fraction(1)
+            stated_count = stream.frames
             self._grade = choose_grade(self._first, self._samples())
             on_failure.pop_all()
         # The first reading carries on from here: starting again takes as long as ten frames do.
@@ -65,7 +65,7 @@ class VideoFile(Recording):
         self._decoded_times: NDArray[np.float64] | None = None
         display = Display(self._first, self._grade)
         self.width, self.height = display.width, display.height
-        self.pixel_shape = display.pixel_shape(Fraction(shape))
+        self.pixel_shape = display.pixel_shape(stream)
         #: The container's time of frame 0, in seconds.
         self.origin = float((self._first.pts or 0) * self.time_base)
         if self._first.pts is None:

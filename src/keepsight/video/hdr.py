@@ -53,7 +53,8 @@ class ToneMap:
 
     def __call__(self, frame: av.VideoFrame) -> av.VideoFrame:
         canvas = Canvas(frame.width, frame.height, Colours())
-        _apply(*self._planes(frame), frame.width, self._table, self._greys, *canvas.planes)
+        y, u, v = self._planes(frame)
+        _apply(y, u, v, frame.width, self._table, self._greys, *canvas.planes)
         result = canvas.to_frame()
         if (result.width, result.height) != (frame.width, frame.height):
             result.crop_right, result.crop_bottom = frame.width % 2, frame.height % 2

@@ -9,7 +9,6 @@ import time
 import weakref
 from collections.abc import Iterator
 from contextlib import suppress
-from fractions import Fraction
 from itertools import chain
 from pathlib import Path
 
@@ -86,7 +85,7 @@ def _is_live(container: InputContainer, stream: VideoStream, packets: Packets) -
 def _surviving_frames(stream: VideoStream, packets: Packets) -> Iterator[av.VideoFrame]:
     """Lost packets are normal on a network, and the picture heals at the next keyframe."""
     for packet in packets:
-        if packet.stream.index == stream.index:
+        if packet.stream and packet.stream.index == stream.index:
             with suppress(av.InvalidDataError):
                 yield from stream.decode(packet)
 
@@ -119,7 +118,7 @@ class LiveSource(Source):
         self._frames: Iterator[av.VideoFrame] | None = chain([first], frames)
         self._display = Display(first, choose_grade(first))
         self.width, self.height = self._display.width, self._display.height
-        self.pixel_shape = self._display.pixel_shape(Fraction(stream.sample_aspect_ratio or 1))
+        self.pixel_shape = self._display.pixel_shape(stream)
 
     def _open(self, address: str) -> tuple[VideoStream, Iterator[av.VideoFrame], av.VideoFrame]:
         self._container = container = _connect(address)

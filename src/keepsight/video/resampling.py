@@ -31,12 +31,12 @@ def resample(source: Bytes, target: Bytes, window: Window | None = None) -> None
     # Only the vertical pass is vector code, so the horizontal one gets whichever has fewer rows.
     if len(source) > len(target):
         between = np.empty((len(target), source.shape[1]), np.uint8)
-        _vertical(*_rows(source), *_rows(between), *between.shape, down, y_weights)
-        _horizontal(*_rows(between), *_rows(target), *target.shape, across, x_weights)
+        _vertical(*_rows(source), *_rows(between), between.shape, down, y_weights)
+        _horizontal(*_rows(between), *_rows(target), target.shape, across, x_weights)
     else:
         between = np.empty((len(source), target.shape[1]), np.uint8)
-        _horizontal(*_rows(source), *_rows(between), *between.shape, across, x_weights)
-        _vertical(*_rows(between), *_rows(target), *target.shape, down, y_weights)
+        _horizontal(*_rows(source), *_rows(between), between.shape, across, x_weights)
+        _vertical(*_rows(between), *_rows(target), target.shape, down, y_weights)
 
 
 def _rows(plane: Bytes) -> tuple[Bytes, int]:
@@ -72,8 +72,9 @@ def _taps(low: float, high: float, count: int, limit: int) -> tuple[_Starts, _We
 
 @kernel(fastmath=True)
 def _vertical(
-    source: Bytes, step: int, out: Bytes, out_step: int, height: int, width: int, starts: _Starts, w: _Weights
+    source: Bytes, step: int, out: Bytes, out_step: int, shape: tuple[int, ...], starts: _Starts, w: _Weights
 ) -> None:
+    height, width = shape
     sums = np.zeros(width, np.float32)
     for row in range(height):
         for tap in range(w.shape[1]):
@@ -85,8 +86,9 @@ def _vertical(
 
 @kernel(fastmath=True)
 def _horizontal(
-    source: Bytes, step: int, out: Bytes, out_step: int, height: int, width: int, starts: _Starts, w: _Weights
+    source: Bytes, step: int, out: Bytes, out_step: int, shape: tuple[int, ...], starts: _Starts, w: _Weights
 ) -> None:
+    height, width = shape
     # Taps go four at a time, so both the weights and the line are padded with zeros.
     taps, used = w.shape[1], starts[-1] + w.shape[1]
     fours = np.zeros(((taps + 3) // 4, width, 4), np.float32)

@@ -123,12 +123,12 @@ class VideoWriter:
 
     def _encode(self, frame: av.VideoFrame | None) -> None:
         for packet in self._stream.encode(frame):
-            self._release(packet.pts)
+            self._release(packet.pts or 0)
             self._packet = packet
 
     def _release(self, until: int) -> None:
         if self._packet is not None:
-            self._packet.duration = until - self._packet.pts
+            self._packet.duration = until - (self._packet.pts or 0)
             self._output.mux(self._packet)
 
     def __enter__(self) -> Self:
