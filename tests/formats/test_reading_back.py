@@ -186,6 +186,9 @@ def test_a_track_for_another_size_or_length_is_refused(tmp_path, format):
             '<annotations><track id="4"><polygon frame="2"/></track></annotations>',
             "track 4, frame 2: .* polygon",
         ),
+        ("\n", "holds no rows"),
+        ("1,1,n/a,21,30,40,1,1,1", "line 1: x must be a number, not 'n/a'"),
+        ('// mine\n{"frame":0,"x":1,"y":1,"w":9,"h":9}', "line 1: Bad JSON"),
         ("<mlt/>", "no track by Keepsight"),
     ],
 )

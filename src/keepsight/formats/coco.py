@@ -64,15 +64,15 @@ def read_coco(path: Path, text: str, most: int | None) -> TrackTable:
         check_keyframe_count(text.count('"bbox"'), path)
     document = parse_json(path, text)
     try:
-        names = {category["id"]: category["name"] for category in document["categories"]}
+        names = {category["id"]: str(category["name"] or "") for category in document["categories"]}
         images = {image["id"]: image for image in document["images"]}
         annotations = [*document["annotations"], *document.get(_LEFT_OUT, ())]
         records = [_record(one, images.get(one["image_id"], {}), names) for one in annotations]
         stated = next(iter(images.values()), document.get("info", {}))
-        size = (stated["width"], stated["height"]) if "width" in stated else None
+        size = (int(stated["width"]), int(stated["height"])) if "width" in stated else None
     except KeyError as error:
         raise KeepsightError(f"{path} is not a track in COCO's format: it lacks {error}.") from None
-    except (AttributeError, TypeError, ValueError) as error:
+    except (AttributeError, OverflowError, TypeError, ValueError) as error:
         raise KeepsightError(f"{path} is not a track in COCO's format ({error}).") from None
     table = Table.of(path, (*REQUIRED, "id", "confidence", "label"), records, "annotation")
     return TrackTable(table, sparse=True, size=size, linked=True)

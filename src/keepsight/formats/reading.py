@@ -103,12 +103,14 @@ def _parse(path: Path, video: Video | None, start: int | None, most: int | None)
     if path.is_dir() or path.suffix.lower() in (".yaml", ".yml"):
         return read_yolo(path, video, most)
     text = read_text(path)
+    # JSON under a comment is still JSON, and its own error says what is wrong.
+    is_json = re.search(r'^\s*(\[\s*)?\{\s*"', text[:2000], re.MULTILINE)
     if re.match(r"\s*<[?!a-z]", text):
         root = parse_xml(path, text, most)
         track = read_mlt(path, root, video) if root.tag == "mlt" else read_cvat(path, root)
-    elif re.match(r'\s*\{\s*"', text) and re.search(r'"annotations"\s*:', text):
+    elif is_json and re.search(r'"annotations"\s*:', text):
         track = read_coco(path, text, most)
-    elif re.match(r'\s*(\[\s*)?\{\s*"', text):
+    elif is_json:
         track = read_json_rows(path, text, most)
     else:
         track = parse_track_table(path, text, video, start, most)

@@ -210,7 +210,11 @@ def _find_start(
         separator, cells = _bare_numbers(line, layouts)
         if cells:
             return separator, layouts[len(cells)], index, False
-        bare = f", or {' or '.join(map(str, layouts))} numbers" if layouts else ""
+        for separator in _SEPARATORS:
+            # The right number of cells, so reading them will name the bad one.
+            if (width := len(_split(line, separator))) in layouts and separator != " ":
+                return separator, layouts[width], index, False
+        bare = f", or {' or '.join(map(str, sorted(layouts)))} numbers" if layouts else ""
         raise _error(path, index + 1, f"Expected a header with {', '.join(required)}{bare}: {line!r:.80}")
     if near_miss:
         raise near_miss

@@ -72,7 +72,7 @@ def parse_track_table(
     path: Path, text: str, video: Video | None, start: int | None, most: int | None
 ) -> TrackTable:
     """A table with a header, or bare numbers: OTB's four, a keyframe's five, MOT's or Keepsight's own."""
-    layouts = [BOX_COLUMNS, REQUIRED, *(_MOT_COLUMNS[:width] for width in (7, 9, 10))]
+    layouts = [REQUIRED, BOX_COLUMNS, *(_MOT_COLUMNS[:width] for width in (7, 9, 10))]
     table = parse_table(path, text, REQUIRED, OPTIONAL, layouts, most)
     if table.headed or not len(table) or len(table.columns) == len(REQUIRED):
         return TrackTable(table)
