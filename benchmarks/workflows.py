@@ -28,7 +28,6 @@ from keepsight import datasets, pipeline
 from keepsight.demo import Scene
 from keepsight.evaluation.trackers import make_tracker
 from keepsight.pipeline.multi import count_threads
-from keepsight.rendering.render import render
 
 CORES = count_threads(None)
 FRAMES = 240
@@ -45,6 +44,7 @@ class Clips:
 
     def __init__(self, folder):
         self.folder = folder
+        folder.mkdir(parents=True, exist_ok=True)
         self.footage = datasets.load(dataset_path("otb") / "Basketball")[0]
 
     def camera(self, size):
@@ -117,6 +117,16 @@ def cpu_seconds(job, *arguments, **options):
     return time.process_time() - began
 
 
+def run_measured(command):
+    """A command's messages, and its peak memory in MB."""
+    # A small parent, since Linux counts a parent's memory in its child's peak.
+    watch = (
+        "import resource as r, subprocess as s, sys; s.check_call(sys.argv[1:]); print(r.getrusage(-1)[2])"
+    )
+    done = subprocess.run([sys.executable, "-c", watch, *command], capture_output=True, text=True, check=True)
+    return done.stderr, int(done.stdout) / 1024
+
+
 def decode(path, convert=False):
     deque(frames_of(path, convert), 0)
 
@@ -129,8 +139,8 @@ def frames_of(path, convert):
             yield reformatter.reformat(frame, format="bgr24", threads=1).to_ndarray() if convert else frame
 
 
-def track(path, boxes, tracker, video=None):
-    pipeline.save(keepsight.track(path, boxes=boxes, tracker=tracker), path.with_suffix(".csv"), video=video)
+def track(path, boxes, tracker):
+    pipeline.save(keepsight.track(path, boxes=boxes, tracker=tracker), path.with_suffix(".csv"))
 
 
 def command(path, box, tracker):
@@ -221,14 +231,10 @@ def length(clips, tracker):
         for times in (1, 10):
             arguments = [*command(clips.repeated(path, times), box, tracker), "-o", path.with_suffix(".csv")]
             arguments += ["--backward", "--start", str(times * FRAMES - 1)] if backward else []
-            # A small parent, since Linux counts a parent's memory in its child's peak.
-            watch = (
-                "import resource as r, subprocess as s, sys; s.run(sys.argv[1:]); print(r.getrusage(-1)[2])"
-            )
-            done = subprocess.run([sys.executable, "-c", watch, *arguments], capture_output=True, text=True)
-            rate = float(re.search(r"(\d+) frames/s", done.stderr)[1])
+            messages, megabytes = run_measured(arguments)
+            rate = float(re.search(r"(\d+) frames/s", messages)[1])
             print(f"{'backward' if backward else 'forward'}, {times * FRAMES} frames: ", end="")
-            print(f"{times * FRAMES / rate:.2f} s, {int(done.stdout) / 1024:.0f} MB")
+            print(f"{times * FRAMES / rate:.2f} s, {megabytes:.0f} MB")
 
 
 def startup(clips, tracker):
@@ -276,8 +282,6 @@ def sizes(clips, tracker):
     """Frames for each second of CPU time, on small and large pictures."""
     for size, (width, height, count, _) in SIZES.items():
         path, box = clips.camera(size)
-        rows, video = list(keepsight.track(path, box, end=29, tracker=tracker)), clips.folder / "rendered.mp4"
-        source = keepsight.video.open_source(path, threads=CORES)
         targets = {
             "1 object": [box],
             "16 px": [(width / 3, height / 2, 16, 16)],
@@ -288,10 +292,6 @@ def sizes(clips, tracker):
             rates[name] = count / cpu_seconds(track, path, boxes, tracker)
         crowd = keepsight.track(path, boxes=spread(box, width, height, 50), end=19, tracker=tracker)
         rates["50 objects"] = 20 / cpu_seconds(list, crowd)
-        for effect in ("box", "blur", "crop"):
-            rates[f"render {effect}"] = 30 / cpu_seconds(
-                render, source, rows, video, effect, end=29, threads=CORES
-            )
         print(f"{size}: " + ", ".join(f"{name} {rate:.1f}" for name, rate in rates.items()))
 
 
@@ -305,7 +305,6 @@ if __name__ == "__main__":
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         clips = Clips(options.clips or Path(scratch))
-        clips.folder.mkdir(parents=True, exist_ok=True)
         for name in options.parts or PARTS:
             print(f"\n{name} ({CORES} cores). {PARTS[name].__doc__}", flush=True)
             PARTS[name](clips, options.tracker)

@@ -51,7 +51,8 @@ def _rows(plane: Bytes) -> tuple[Bytes, int]:
 def _taps(low: float, high: float, count: int, limit: int) -> tuple[_Starts, _Weights]:
     """For each of `count` samples between `low` and `high`: its first source pixel, and the weights."""
     step = (high - low) / count
-    spread = max(step, 1.0)
+    # A slight shrinking hardly aliases, and a fifth tap costs as much as the first four.
+    spread = step if step > 1.2 else 1.0
     reach = int(np.ceil(4 * spread))
     starts, weights = np.empty(count, np.int64), np.zeros((count, min(reach, limit)), np.float32)
     for i in range(count):
@@ -74,13 +75,19 @@ def _taps(low: float, high: float, count: int, limit: int) -> tuple[_Starts, _We
 def _vertical(
     source: Bytes, step: int, out: Bytes, out_step: int, shape: tuple[int, ...], starts: _Starts, w: _Weights
 ) -> None:
-    height, width = shape
+    (height, width), last = shape, w.shape[1] - 1
     sums = np.zeros(width, np.float32)
     for row in range(height):
-        for tap in range(w.shape[1]):
-            line, weight = source[(starts[row] + tap) * step :], w[row, tap]
+        # Taps go four at a time. Those past the last have no weight.
+        for tap in range(0, last + 1, 4):
+            a, b = source[(starts[row] + tap) * step :], source[(starts[row] + min(tap + 1, last)) * step :]
+            c = source[(starts[row] + min(tap + 2, last)) * step :]
+            d = source[(starts[row] + min(tap + 3, last)) * step :]
+            p, q, r, s = _four(w[row], tap)
             for x in range(width):
-                sums[x] += weight * np.float32(line[x])
+                sums[x] += (
+                    p * np.float32(a[x]) + q * np.float32(b[x]) + r * np.float32(c[x]) + s * np.float32(d[x])
+                )
         _flush(sums, out[row * out_step :])
 
 
@@ -88,27 +95,39 @@ def _vertical(
 def _horizontal(
     source: Bytes, step: int, out: Bytes, out_step: int, shape: tuple[int, ...], starts: _Starts, w: _Weights
 ) -> None:
-    height, width = shape
-    # Taps go four at a time, so both the weights and the line are padded with zeros.
-    taps, used = w.shape[1], starts[-1] + w.shape[1]
-    fours = np.zeros(((taps + 3) // 4, width, 4), np.float32)
+    """Fetching a sample's pixels is the one step that is not vector code, so it fetches four as one word."""
+    (height, width), used = shape, starts[-1] + w.shape[1]
+    fours = np.zeros(((w.shape[1] + 3) // 4 * 4, width), np.float32)
     for x in range(width):
-        for tap in range(taps):
-            fours[tap // 4, x, tap % 4] = w[x, tap]
-    sums, line = np.zeros(width, np.float32), np.zeros(used + 3, np.float32)
-    one, two, three = np.uint64(1), np.uint64(2), np.uint64(3)
+        for tap in range(w.shape[1]):
+            fours[tap, x] = w[x, tap]
+    line, words = np.zeros(used + 3, np.uint8), np.empty(used, np.uint32)
+    sums, fetched = np.zeros(width, np.float32), np.empty(width, np.uint32)
     for row in range(height):
         pixels = source[row * step :]
         for x in range(used):
             line[x] = pixels[x]
-        for group in range(len(fours)):
-            k, shifted = fours[group], line[4 * group :]
+        for x in range(used):
+            words[x] = line[x] | line[x + 1] << 8 | line[x + 2] << 16 | line[x + 3] << 24
+        for tap in range(0, len(fours), 4):
+            shifted, p, q, r, s = words[tap:], fours[tap], fours[tap + 1], fours[tap + 2], fours[tap + 3]
             for x in range(width):
                 # Unsigned, or each read is checked for a negative index.
-                at = np.uint64(starts[x])
-                near = k[x, 0] * shifted[at] + k[x, 1] * shifted[at + one]
-                sums[x] += near + k[x, 2] * shifted[at + two] + k[x, 3] * shifted[at + three]
+                fetched[x] = shifted[np.uint64(starts[x])]
+            for x in range(width):
+                word = fetched[x]
+                near = p[x] * np.float32(np.uint8(word)) + q[x] * np.float32(np.uint8(word >> 8))
+                sums[x] += (
+                    near + r[x] * np.float32(np.uint8(word >> 16)) + s[x] * np.float32(np.uint8(word >> 24))
+                )
         _flush(sums, out[row * out_step :])
+
+
+@kernel(inline="always")
+def _four(weights: _Weights, at: int) -> tuple[np.float32, ...]:
+    count, zero = len(weights) - at, np.float32(0)
+    second, third = weights[at + 1] if count > 1 else zero, weights[at + 2] if count > 2 else zero
+    return weights[at], second, third, weights[at + 3] if count > 3 else zero
 
 
 @kernel(fastmath=True)
