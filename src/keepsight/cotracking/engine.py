@@ -148,7 +148,7 @@ class CotrackingEngine(Engine[Seen]):
         self.query_count += len(answers)
         return Labelling(seen.around, seen.grid, seen.state, margin, queried, logits)
 
-    def _refine(self, frame: Frame, box: Box, margin: float) -> tuple[Box, np.floating]:
+    def _refine(self, frame: Frame, box: Box, margin: float) -> tuple[Box, FloatArray]:
         """Vote again among 3x3 samples at each scale, centred on `box`. Also gives the best one's log odds.
 
         Scales compare fairly only on a centred grid, and only if one classifier scores them all.
@@ -166,7 +166,7 @@ class CotrackingEngine(Engine[Seen]):
         factor = max(vote.scale(logits.max(axis=1), self._scales), self._smallest / box.side)
         factor = min(factor, 2 * frame.width / box.w, 2 * frame.height / box.h)
         x, y = min(max(x, 0), frame.width), min(max(y, 0), frame.height)
-        return Box.from_centre(x, y, box.w * factor, box.h * factor), logits.max()
+        return Box.from_centre(x, y, box.w * factor, box.h * factor), np.asarray(logits.max())
 
     def _close_ups(self, frame: Frame, box: Box) -> list[FloatArray]:
         return [self.sampler.close_up(frame, scaled(box, float(factor)), 1) for factor in self._scales]
