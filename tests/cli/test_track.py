@@ -214,3 +214,9 @@ def test_a_json_name_gets_json_and_the_command_says_what_it_left_out(clip, tmp_p
     assert track(clip, "--box", BOX, "-o", tmp_path / "t.json", *arguments) == 0
     assert [image["id"] for image in json.loads((tmp_path / "t.json").read_text())["images"]] == [4, 6]
     assert "Left out 2 frames" in capsys.readouterr().err
+
+
+def test_too_many_keyframes_are_refused_before_the_video_is_opened(tmp_path, capsys):
+    (tmp_path / "keys.csv").write_text("1,10,10,20,20\n" * 100_001)
+    assert track(tmp_path / "missing.mp4", "--keyframes", tmp_path / "keys.csv") == 2
+    assert "the limit is 100,000" in capsys.readouterr().err

@@ -54,6 +54,16 @@ def test_cvat_prelabel(tmp_path):
     assert overlaps(corners, TRUTH).min() > 0.6
 
 
+def test_training_set(tmp_path):
+    write_video(tmp_path / "a.mp4", IMAGES)
+    shell("training_set.sh", "a.mp4", text_of(TRUTH[0]), "balloon", cwd=tmp_path)
+    pictures = sorted((tmp_path / "dataset/images").iterdir())
+    lines = np.array([np.loadtxt(tmp_path / f"dataset/labels/{path.stem}.txt") for path in pictures])
+    boxes = lines[:, 1:] * (320, 180, 320, 180)
+    boxes[:, :2] -= boxes[:, 2:] / 2
+    assert overlaps(boxes, TRUTH[::5]).min() > 0.6
+
+
 def test_webcam(tmp_path, monkeypatch):
     cv2 = pytest.importorskip("cv2")
     capture, shown = cv2.VideoCapture(str(write_video(tmp_path / "a.mp4", IMAGES))), []

@@ -63,6 +63,12 @@ def command(
     boxes = [_parse_box(text) for text in box or ()]
     output = None if output == Path("-") else output
 
+    from keepsight.formats.reading import check_keyframe_file
+
+    if keyframes:
+        # Loading the decoder and the tracker's kernels takes longer than this refusal.
+        check_keyframe_file(keyframes)
+
     from keepsight import pipeline
 
     run = pipeline.track(

@@ -49,6 +49,12 @@ def read_keyframes(
     return keyframes
 
 
+def check_keyframe_file(path: Path) -> None:
+    """Refuse a large file with too many keyframes. It needs no video, so it can come before any is opened."""
+    if path.is_file() and path.stat().st_size > 10 * MAX_KEYFRAMES:
+        check_keyframe_count(len(_parse(path, None, 0, MAX_KEYFRAMES + 1).table), path)
+
+
 def read_track(
     path: str | os.PathLike[str], video: Video | None = None, start: int | None = None
 ) -> list[Row]:
