@@ -101,19 +101,20 @@ def _horizontal(
     for x in range(width):
         for tap in range(w.shape[1]):
             fours[tap, x] = w[x, tap]
-    line, words = np.zeros(used + 3, np.uint8), np.empty(used, np.uint32)
+    # A word starts at every byte of the line. Numba runs only on little-endian processors.
+    line = np.zeros(used // 4 * 4 + 8, np.uint8)
+    words = as_strided(line.view(np.uint32), (used,), (1,))
     sums, fetched = np.zeros(width, np.float32), np.empty(width, np.uint32)
+    # Unsigned, or each read is checked for a negative index.
+    places = starts.astype(np.uint32)
     for row in range(height):
         pixels = source[row * step :]
         for x in range(used):
             line[x] = pixels[x]
-        for x in range(used):
-            words[x] = line[x] | line[x + 1] << 8 | line[x + 2] << 16 | line[x + 3] << 24
         for tap in range(0, len(fours), 4):
             shifted, p, q, r, s = words[tap:], fours[tap], fours[tap + 1], fours[tap + 2], fours[tap + 3]
             for x in range(width):
-                # Unsigned, or each read is checked for a negative index.
-                fetched[x] = shifted[np.uint64(starts[x])]
+                fetched[x] = shifted[places[x]]
             for x in range(width):
                 word = fetched[x]
                 near = p[x] * np.float32(np.uint8(word)) + q[x] * np.float32(np.uint8(word >> 8))
