@@ -5,8 +5,8 @@
     python benchmarks/compare.py --measure --plot docs/images/accuracy-speed.png     # only show and draw
 
 Figures gather in OUTPUT/compare.json. Accuracy comes from whole runs, which are stored in OUTPUT and repeated
-only when stale, so it can be measured on a busy machine. Speed needs an idle one: all trackers take turns on
-the first frames of every run, on one thread, and always beside NanoTrack v2.
+only when stale, so it can be measured on a busy machine. Speed needs an idle one: the trackers take turns on
+two of each sequence's runs, on one thread, and always beside NanoTrack v2.
 """
 
 import os
@@ -18,6 +18,7 @@ import argparse
 import json
 import sys
 import time
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -46,21 +47,31 @@ def accuracy(named, sequences, folder, jobs):
 
 
 def speed(named, sequences, limit):
-    """Frames over CPU time in `update`. Each stretch weighs as much as the whole run that it opens."""
+    """Frames over CPU time in `update`, on one forward and one backward run of each sequence.
+
+    A peer does the same work on every frame, so the first `limit` updates stand for its run. What ours do
+    depends on how the run has gone, so they are timed to its end.
+    """
     makers = factories(specs([REFERENCE]) | named)
     run_together(makers, sequences[0], WARM_UP_FRAMES)  # compiles and loads kernels
     process, thread = time.process_time(), time.thread_time()
-    seconds, weights = {label: [] for label in makers}, []
-    for sequence in sequences:
-        for start in starts(sequence, "starts"):
-            for label, run in run_together(makers, sequence, limit + 1, start).items():
-                seconds[label].extend(run.cpu_seconds[timed := run.frames[1 : limit + 1]])
-            weights.extend(np.full(len(timed), (len(run.frames) - 1) / max(len(timed), 1)))
+    peers = {label: make for label, make in makers.items() if label in PEERS}
+    ours = {label: make for label, make in makers.items() if label not in PEERS}
+    seconds, weights = defaultdict(list), defaultdict(list)
+    for number, sequence in enumerate(sequences):
+        for start in starts(sequence, "starts")[number % 2 :: 2]:
+            runs = run_together(peers, sequence, limit + 1, start)
+            runs |= run_together(ours, sequence, None, start) if ours else {}
+            for label, run in runs.items():
+                updates = run.frames[1:]
+                timed = updates[:limit] if label in peers else updates
+                seconds[label].extend(run.cpu_seconds[timed])
+                weights[label].extend(len(updates) / len(timed) for _ in timed)
     if (unseen := 1 - (time.thread_time() - thread) / (time.process_time() - process)) > 0.02:
         print(
             f"{unseen:.0%} of the CPU time was in other threads, which the speeds leave out.", file=sys.stderr
         )
-    means = {label: np.average(own, weights=weights) for label, own in seconds.items()}
+    means = {label: np.average(own, weights=weights[label]) for label, own in seconds.items()}
     return {
         label: {
             "speed": means[REFERENCE] / means[label],
@@ -102,7 +113,7 @@ def parse_arguments():
     add("--trackers", nargs="+", default=TRACKERS, help=f"as for eval, or {', '.join(PEERS)}")
     add("--datasets", nargs="+", default=["otb", "val"], help="paths, or names in KEEPSIGHT_DATA/data")
     add("--measure", nargs="*", choices=["accuracy", "speed"], default=["accuracy", "speed"])
-    add("--frames", type=int, default=20, help="how many updates of each run are timed")
+    add("--frames", type=int, default=10, help="how many of a peer's updates are timed in each run")
     add("-j", "--jobs", type=int, default=1, help="processes, for accuracy")
     add("-o", "--output", type=Path, default=Path("build/compare"), help="for boxes and JSON")
     add("--plot", type=Path, help="default: OUTPUT/accuracy-speed.png")

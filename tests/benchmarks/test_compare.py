@@ -29,5 +29,5 @@ def test_figures_gather_over_several_runs(shared, tmp_path):
     still = trackers["Still"]
     assert still["auc"] == pytest.approx((auc(12) + auc(8)) / 2, abs=0.5)
     assert still["speed"] == pytest.approx(still["fps"] / trackers["opencv-nano"]["fps"])
-    assert [own["timed_frames"] for own in trackers.values()] == [8] * 5
+    assert [own["timed_frames"] for own in trackers.values()] == [4, 4, 4, 4, 11 + 7]
     assert (tmp_path / "out" / "accuracy-speed.png").exists()
