@@ -6,7 +6,7 @@ import numpy as np
 from got10k.trackers import Tracker
 from numpy.typing import NDArray
 
-from keepsight.adapters.any_size import AnySize
+from keepsight.core.any_size import AnySize
 from keepsight.datasets.files import pixel_shift
 from keepsight.evaluation.results import folder_name
 from keepsight.presets import from_spec

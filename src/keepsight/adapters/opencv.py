@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from keepsight.adapters.any_size import AnySize
+from keepsight.core.any_size import AnySize
 from keepsight.core.tracking import Estimate
 from keepsight.presets import from_spec
 

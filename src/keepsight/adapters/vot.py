@@ -8,7 +8,7 @@ from pathlib import Path
 
 import trax
 
-from keepsight.adapters.any_size import AnySize
+from keepsight.core.any_size import AnySize
 from keepsight.presets import from_spec
 from keepsight.video.images import read_image
 

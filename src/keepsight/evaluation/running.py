@@ -8,8 +8,8 @@ from typing import Any, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from keepsight.adapters.any_size import AnySize
 from keepsight.box import Box
+from keepsight.core.any_size import AnySize
 from keepsight.core.tracking import Estimate, Tracker
 from keepsight.datasets import Sequence
 from keepsight.evaluation.metrics import Floats
