@@ -37,7 +37,11 @@ def _flv(data: _Bytes) -> bool | None:
     size = int.from_bytes(data[-4:])
     if not size:
         return None
-    return size + 4 > len(data) or int.from_bytes(data[-size - 3 : -size]) != size - 11 or None
+    # Some writers count the 11-byte header wrongly or not at all, which FFmpeg forgives.
+    for body in (size - 11, size - 10, size):
+        if 0 <= body <= len(data) - 15 and int.from_bytes(data[-body - 14 : -body - 11]) == body:
+            return None
+    return True
 
 
 def _gif(data: _Bytes) -> bool:
