@@ -13,8 +13,10 @@ import keepsight
 from keepsight.box import overlaps
 from keepsight.cli.app import run
 from keepsight.demo import Scene
+from keepsight.formats.writing import FORMATS
 from keepsight.pipeline import save
 from keepsight.pipeline.progress import Progress
+from keepsight.video import open_source
 
 SCENE = Scene(321, 181, 150, mast=0)
 BOX = ",".join(map(str, SCENE.truth[0]))
@@ -220,3 +222,16 @@ def test_too_many_keyframes_are_refused_before_the_video_is_opened(tmp_path, cap
     (tmp_path / "keys.csv").write_text("1,10,10,20,20\n" * 100_001)
     assert track(tmp_path / "missing.mp4", "--keyframes", tmp_path / "keys.csv") == 2
     assert "the limit is 100,000" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_every_format_serves_for_render_and_as_keyframes(tmp_path, monkeypatch, format):
+    monkeypatch.chdir(tmp_path)
+    write_video("a.mp4", EVEN[:5])
+    for name, kind in (("t.csv", "csv"), ("t", format)):
+        assert track("a.mp4", "--box", BOX, "-o", name, "--format", kind) == 0
+        assert run(["render", "a.mp4", name, "-o", f"{name}.mp4"]) == 0
+    assert track("a.mp4", "--keyframes", "t", "-o", "again.csv") == 0
+    assert np.allclose(boxes_of(read_csv(Path("again.csv"))), boxes_of(read_csv(Path("t.csv"))), atol=2e-3)
+    first, second = ([one.image for one in open_source(name)] for name in ("t.csv.mp4", "t.mp4"))
+    assert np.abs(np.subtract(first, second, dtype=int)).mean() < 0.5
