@@ -4,8 +4,6 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from keepsight.core import kernel_cache
-
 if TYPE_CHECKING:
     from keepsight.box import Box
     from keepsight.core.errors import EndedEarlyError, KeepsightError
@@ -36,7 +34,6 @@ _HOMES = {
     "track": "pipeline",
 }
 
-kernel_cache.ensure_writable()
 # onnxruntime's own builds keep a device id and report to Microsoft, unless told otherwise before they load.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 

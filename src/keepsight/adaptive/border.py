@@ -20,8 +20,7 @@ class Border:
 
     def hides(self, box: Box, frame: Frame) -> bool:
         return any(
-            _touches(box, frame, axis) == 1
-            and _shape(box, frame, axis) < LEAST_SHOWN * self._shapes[axis]
+            _touches(box, frame, axis) == 1 and _shape(box, frame, axis) < LEAST_SHOWN * self._shapes[axis]
             for axis in (0, 1)
         )
 

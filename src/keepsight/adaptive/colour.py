@@ -1,15 +1,15 @@
 """Which colours belong to the target. Unlike shape, they survive any change of pose."""
 
 import numpy as np
-from numba import njit
 
 from keepsight.core.frames import FloatArray
+from keepsight.core.kernels import kernel
 
 LEVELS = 16
 BINS = LEVELS**3
 
 
-@njit(cache=True, inline="always")
+@kernel(nogil=False, inline="always")
 def _bin(image: FloatArray, y: int, x: int) -> int:
     index = 0
     for channel in range(3):
@@ -17,7 +17,7 @@ def _bin(image: FloatArray, y: int, x: int) -> int:
     return index
 
 
-@njit(cache=True, fastmath=True)
+@kernel(nogil=False, fastmath=True)
 def histograms(image: FloatArray, cx: float, cy: float, w: float, h: float) -> FloatArray:
     """(2, BINS): the colours of the box, and of its surroundings, in a (3, H, W) crop. Each sums to 1."""
     counts = np.zeros((2, BINS), np.float32)
@@ -39,7 +39,7 @@ def histograms(image: FloatArray, cx: float, cy: float, w: float, h: float) -> F
     return counts
 
 
-@njit(cache=True, fastmath=True)
+@kernel(nogil=False, fastmath=True)
 def likelihood(image: FloatArray, counts: FloatArray) -> FloatArray:
     """(H / 4, W / 4): from -1 for the surroundings' colours, through 0 for unseen ones, to 1."""
     out = np.zeros((image.shape[1] // 4, image.shape[2] // 4), np.float32)

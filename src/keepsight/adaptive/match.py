@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from keepsight.adaptive.window import CELL_CENTRES, STRIDE, Window
 from keepsight.box import Box
 from keepsight.core.frames import FloatArray
+from keepsight.core.kernels import kernel
 
 
 class Look(NamedTuple):
@@ -66,7 +66,7 @@ def best_match(
     return Match(look, window.to_frame(cx, cy, w, h), chance, odds, quality)
 
 
-@njit(cache=True, fastmath=True)
+@kernel(nogil=False, fastmath=True)
 def _prior(
     bumps: NDArray[np.float64], floor: float, size: int, cx: float, cy: float, width: float, height: float
 ) -> NDArray[np.float64]:
@@ -82,7 +82,7 @@ def _prior(
     return prior
 
 
-@njit(cache=True, fastmath=True)
+@kernel(nogil=False, fastmath=True)
 def _best(cells: FloatArray, prior: NDArray[np.float64], heed: float) -> tuple[float, ...]:
     top, row, column = -1.0, 0, 0
     for i in range(len(prior)):

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-from numba import njit
 
 from keepsight.adaptive import colour, networks
 from keepsight.adaptive.match import Look, Match, best_match, expect
@@ -11,6 +10,7 @@ from keepsight.adaptive.settings import AdaptiveSettings
 from keepsight.adaptive.window import MAX_CONTEXT, NARROW, SIZE, Window
 from keepsight.box import Box
 from keepsight.core.frames import FloatArray, Frame
+from keepsight.core.kernels import kernel
 
 FIRST, RECENT = 0, 1  # the slots of remembered views
 RATE = 0.02  # of the averages, for each frame
@@ -90,7 +90,7 @@ class Matcher:
         return [keys, labels], [*spectra, colour.histograms(look.image, *place)]
 
 
-@njit(cache=True, fastmath=True)
+@kernel(nogil=False, fastmath=True)
 def _blend(average: FloatArray, new: FloatArray, anchor: FloatArray, rate: float) -> None:
     keep, take, hold = np.float32(1 - rate), np.float32(rate * (1 - ANCHORING)), np.float32(rate * ANCHORING)
     for i in range(len(average)):

@@ -4,12 +4,12 @@ import hashlib
 from pathlib import Path
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from keepsight.adaptive.settings import AdaptiveSettings
 from keepsight.adaptive.window import NARROW, SIZE
 from keepsight.core.frames import FloatArray
+from keepsight.core.kernels import kernel
 from keepsight.models.network import Network
 
 FINDER, INTEGER_FINDER, MEMORISER = "matcher.onnx", "matcher-int8.onnx", "memoriser.onnx"
@@ -41,7 +41,7 @@ def digest(folder: Path) -> str:
     return hashlib.sha256((folder / FINDER).read_bytes() + (folder / MEMORISER).read_bytes()).hexdigest()
 
 
-@njit(cache=True, fastmath=True)
+@kernel(nogil=False, fastmath=True)
 def _as_bytes(crop: FloatArray) -> NDArray[np.uint8]:
     """(1, 3, size, size) to (1, size, size, 4): blue, green, red and nothing."""
     planes = crop.reshape(3, -1)

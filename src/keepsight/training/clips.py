@@ -90,18 +90,21 @@ def _clip(sequence: datasets.Sequence, shrink: float) -> Clip:
     key = hashlib.sha256(repr(identity).encode() + first.tobytes()).hexdigest()[:24]
     cache = cache_folder() / f"{key}.npy"
     if not cache.exists():
-        _decode(sequence, size, cache)
+        _decode(sequence, (width, height), size, cache)
     scale = np.tile([size[0] / width, size[1] / height], 2)
     return Clip(sequence.name, sequence.truth * scale, sequence.source, cache)
 
 
-def _decode(sequence: datasets.Sequence, size: tuple[int, int], cache: Path) -> None:
+def _decode(sequence: datasets.Sequence, first: tuple[int, int], size: tuple[int, int], cache: Path) -> None:
     header = {"descr": "|u1", "fortran_order": False, "shape": (len(sequence.truth), size[1], size[0], 3)}
     with atomic_path(cache) as draft, draft.open("wb") as file:
         np.lib.format.write_array_header_1_0(file, header)
         for image in sequence.frames():
             if image.shape[1::-1] != size:
-                image = np.asarray(Image.fromarray(image).resize(size, Image.Resampling.BOX))
+                # Frames may differ in size, and their boxes are in their own pixels.
+                image = np.asarray(
+                    Image.fromarray(image).crop((0, 0, *first)).resize(size, Image.Resampling.BOX)
+                )
             file.write(np.ascontiguousarray(image).data)
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from timm.layers import BatchNormAct2d
 
 from keepsight.adaptive.window import CELLS, NARROW, STRIDE
 from keepsight.training.adaptive.backbone import Layer
@@ -31,7 +32,8 @@ def test_the_filter_answers_where_the_target_went_in_a_crop_of_any_size(cells):
 
 def test_the_quick_gradient_equals_torchs_own():
     torch.manual_seed(0)
-    layer, x = Layer("2.0.dw_mid", 4, 4, 5, 2, relu=False), torch.randn(2, 4, 10, 10, requires_grad=True)
+    conv = torch.nn.Conv2d(4, 4, 5, 2, groups=4)
+    layer, x = Layer(conv, BatchNormAct2d(4, apply_act=False)), torch.randn(2, 4, 10, 10, requires_grad=True)
     weights = torch.randn(2, 4, 5, 5)
     ours, theirs = (
         torch.autograd.grad(run(layer, x), x, weights) for run in (Layer.forward, torch.nn.Conv2d.forward)

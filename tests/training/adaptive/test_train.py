@@ -1,5 +1,3 @@
-import shutil
-
 import numpy as np
 import pytest
 from safetensors.torch import load_file
@@ -11,8 +9,7 @@ from keepsight.box import overlap
 from keepsight.cli.app import run
 from keepsight.demo import Scene
 from keepsight.models import weights
-from keepsight.training.adaptive.network import MatcherNet
-from keepsight.training.adaptive.shipping import TENSORS, export_matcher
+from keepsight.training.adaptive.shipping import TENSORS
 
 SCENE = Scene(320, 180, 40, mast=0)
 
@@ -47,10 +44,3 @@ def test_fine_tuning_gives_a_folder_that_tracks(tmp_path, capsys):
         keepsight.create(policy=output / "policy.onnx")
     assert run([*command, "--steps", "5"]) == 2
     assert "steps = 2" in capsys.readouterr().err
-
-
-def test_exporting_the_same_weights_again_keeps_a_folders_policy_fitting(tmp_path):
-    folder, net = shutil.copytree(SHIPPED, tmp_path / "mine"), MatcherNet()
-    net.load_state_dict(load_file(folder / TENSORS))
-    export_matcher(net, folder)
-    assert keepsight.create(weights=folder).engine.signature() == keepsight.create().engine.signature()

@@ -1,14 +1,15 @@
 """The first three stages of MobileNetV4-Conv-Small (Qin et al.), with timm's ImageNet weights."""
 
+from itertools import batched
 from typing import Any
 
+import timm
 import torch
+from timm.layers import BatchNormAct2d
 from torch import Tensor, nn
 from torch.nn import functional
 
-HUB_MODEL = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
-# Of ImageNet, in BGR order and 0 to 255.
-MEAN, SPREAD = (103.53, 116.28, 123.675), (57.375, 57.12, 58.395)
+MODEL = "mobilenetv4_conv_small.e2400_r224_in1k"
 
 
 class _StridedDepthwise(torch.autograd.Function):
@@ -28,15 +29,13 @@ class _StridedDepthwise(torch.autograd.Function):
 
 
 class Layer(nn.Conv2d):
-    """A convolution with its batch normalisation folded in; `source` is its name in timm's file."""
+    """One of timm's convolutions, with the batch normalisation and activation after it folded in."""
 
-    def __init__(
-        self, source: str, inputs: int, outputs: int, size: int = 1, stride: int = 1, relu: bool = True
-    ) -> None:
-        groups = inputs if ".dw_" in source else 1
-        super().__init__(inputs, outputs, size, stride, size // 2, groups=groups)
-        self.source, self.relu = source, relu
-        nn.init.kaiming_normal_(self.weight, nonlinearity="relu" if relu else "linear")
+    def __init__(self, conv: nn.Conv2d, norm: BatchNormAct2d) -> None:
+        size, stride = conv.kernel_size[0], conv.stride[0]
+        super().__init__(conv.in_channels, conv.out_channels, size, stride, size // 2, groups=conv.groups)
+        self.load_state_dict(nn.utils.fuse_conv_bn_eval(conv.eval(), norm.eval()).state_dict())
+        self.relu = isinstance(norm.act, nn.ReLU)
 
     def forward(self, x: Tensor) -> Tensor:
         if self.groups > 1 and self.stride[0] == 2 and x.requires_grad:
@@ -44,19 +43,6 @@ class Layer(nn.Conv2d):
         else:
             x = super().forward(x)
         return x.relu_() if self.relu else x
-
-    @torch.no_grad()
-    def adopt(self, tensors: dict[str, Tensor]) -> None:
-        if self.source == "stem":
-            weight, norm = tensors["conv_stem.weight"].flip(1), "bn1"
-        else:
-            conv = f"blocks.{self.source}.conv.weight"
-            weight = tensors[conv]
-            norm = f"blocks.{self.source}.bn" + ("" if self.source.startswith("2.") else "1")
-        gain = tensors[f"{norm}.weight"] / (tensors[f"{norm}.running_var"] + 1e-5).sqrt()
-        assert self.bias is not None
-        self.weight.copy_(weight * gain[:, None, None, None])
-        self.bias.copy_(tensors[f"{norm}.bias"] - tensors[f"{norm}.running_mean"] * gain)
 
 
 class Residual(nn.Sequential):
@@ -70,36 +56,16 @@ class Backbone(nn.Module):
     mean: Tensor
     gain: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, pretrained: bool) -> None:
         super().__init__()
-        self.register_buffer("mean", torch.tensor(MEAN).view(1, 3, 1, 1), persistent=False)
-        self.register_buffer("gain", 1 / torch.tensor(SPREAD).view(1, 3, 1, 1), persistent=False)
-        self.early = nn.Sequential(
-            Layer("stem", 3, 32, 3, 2),
-            Layer("0.0", 32, 32, 3, 2),
-            Layer("0.1", 32, 32),
-            Layer("1.0", 32, 96, 3, 2),
-            Layer("1.1", 96, 64),
-        )
-        self.late = nn.Sequential(
-            Layer("2.0.dw_start", 64, 64, 5, relu=False),
-            Layer("2.0.pw_exp", 64, 192),
-            Layer("2.0.dw_mid", 192, 192, 5, 2),
-            Layer("2.0.pw_proj", 192, 96, relu=False),
-            *(
-                Residual(
-                    Layer(f"2.{i}.pw_exp", 96, 192),
-                    Layer(f"2.{i}.dw_mid", 192, 192, 3),
-                    Layer(f"2.{i}.pw_proj", 192, 96, relu=False),
-                )
-                for i in range(1, 5)
-            ),
-            Residual(
-                Layer("2.5.dw_start", 96, 96, 3, relu=False),
-                Layer("2.5.pw_exp", 96, 384),
-                Layer("2.5.pw_proj", 384, 96, relu=False),
-            ),
-        )
+        model: Any = timm.create_model(MODEL, pretrained=pretrained)
+        mean, spread = (255 * torch.tensor(model.pretrained_cfg[key][::-1]) for key in ("mean", "std"))
+        self.register_buffer("mean", mean.view(1, 3, 1, 1), persistent=False)
+        self.register_buffer("gain", 1 / spread.view(1, 3, 1, 1), persistent=False)
+        model.conv_stem.weight.data = model.conv_stem.weight.data.flip(1)
+        first, *rest = model.blocks[2]
+        self.early = nn.Sequential(*_folded(nn.Sequential(model.conv_stem, model.bn1, model.blocks[:2])))
+        self.late = nn.Sequential(*_folded(first), *(Residual(*_folded(block)) for block in rest))
 
     def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:
         fine = self.early((crops - self.mean) * self.gain)
@@ -107,14 +73,10 @@ class Backbone(nn.Module):
 
     def tunable(self) -> list[Layer]:
         """The layers to train. The first stage and the depthwise ones have the costliest gradients."""
-        layers = (layer for layer in self.modules() if isinstance(layer, Layer))
-        return [layer for layer in layers if layer.groups == 1 and layer.source.startswith(("1.", "2."))]
+        layers = (*self.early[3:].modules(), *self.late.modules())
+        return [layer for layer in layers if isinstance(layer, Layer) and layer.groups == 1]
 
-    def load_imagenet(self) -> None:
-        from huggingface_hub import hf_hub_download
-        from safetensors.torch import load_file
 
-        tensors = load_file(hf_hub_download(HUB_MODEL, "model.safetensors"))
-        for module in self.modules():
-            if isinstance(module, Layer):
-                module.adopt(tensors)
+def _folded(block: nn.Module) -> list[Layer]:
+    parts: list[Any] = [part for part in block.modules() if isinstance(part, nn.Conv2d | BatchNormAct2d)]
+    return [Layer(*pair) for pair in batched(parts, 2, strict=True)]

@@ -104,9 +104,9 @@ class MatcherNet(nn.Module):
     centres: Tensor
     conjugating: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, pretrained: bool = False) -> None:
         super().__init__()
-        self.backbone = Backbone()
+        self.backbone = Backbone(pretrained)
         self.from_fine, self.from_coarse = _conv(64, 96, 1), _conv(96, 96, 1)
         self.smooth = nn.Conv2d(96, 96, 3, padding=1, groups=96, bias=False)
         nn.init.dirac_(self.smooth.weight, groups=96)

@@ -4,11 +4,11 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from keepsight.box import Box
 from keepsight.core.frames import FloatArray
+from keepsight.core.kernels import kernel
 
 Matrix = NDArray[np.float64]
 
@@ -32,7 +32,7 @@ def placement(
     return np.array([[a, b, x - a * centre[0] - b * centre[1]], [c, d, y - c * centre[0] - d * centre[1]]])
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@kernel(nogil=False, fastmath=True, inline="always")
 def _mix(image: NDArray[np.generic], x: float, y: float, channel: int) -> np.float32:
     """Bilinear, at a place that is already inside the image."""
     left, top = np.uint32(x), np.uint32(y)
@@ -44,7 +44,7 @@ def _mix(image: NDArray[np.generic], x: float, y: float, channel: int) -> np.flo
     return upper + down * (lower - upper)
 
 
-@njit(cache=True, fastmath=True)
+@kernel(nogil=False, fastmath=True)
 def draw_scene(
     canvas: FloatArray, pixels: NDArray[np.uint8], to_source: Matrix, beyond: NDArray[np.uint8]
 ) -> None:
@@ -64,7 +64,7 @@ def draw_scene(
             canvas[0, i, j], canvas[1, i, j], canvas[2, i, j] = blue, green, red
 
 
-@njit(cache=True, fastmath=True)
+@kernel(nogil=False, fastmath=True)
 def draw_cutout(
     canvas: FloatArray, cover: FloatArray, cutout: Cutout, to_source: Matrix, bend: Matrix, tint: Matrix
 ) -> tuple[float, float, float, float]:
@@ -106,7 +106,7 @@ def draw_cutout(
     return (x0 + x1) / 2, (y0 + y1) / 2, x1 - x0, y1 - y0
 
 
-@njit(cache=True, fastmath=True)
+@kernel(nogil=False, fastmath=True)
 def blurred(canvas: FloatArray, dx: float, dy: float) -> FloatArray:
     """Smear along a line of (dx, dy) pixels."""
     flat = canvas.ravel()
@@ -125,7 +125,7 @@ def blurred(canvas: FloatArray, dx: float, dy: float) -> FloatArray:
     return out.reshape(canvas.shape)
 
 
-@njit(cache=True, fastmath=True)
+@kernel(nogil=False, fastmath=True)
 def relight(canvas: FloatArray, tint: Matrix, noise: FloatArray, level: float, out: FloatArray) -> None:
     """Apply a 3×4 colour map, and add `level` times the flat `noise`."""
     blue, green, red = canvas[0].ravel(), canvas[1].ravel(), canvas[2].ravel()

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from keepsight.adaptive.networks import FINDER, MEMORISER
 from keepsight.adaptive.window import SIZE
+from keepsight.core.atomic import write_atomic
 from keepsight.training.adaptive.network import MatcherNet
 from keepsight.training.export import export_onnx
 
@@ -42,12 +43,9 @@ class _Memoriser(_Finder):
 def export_matcher(net: MatcherNet, folder: Path) -> list[Path]:
     net.eval().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
     finder, memoriser, tensors = files = [folder / name for name in (FINDER, MEMORISER, TENSORS)]
-    content = save({name: value.contiguous() for name, value in net.state_dict().items()})
-    # A policy names the graphs by digest, and another release would export the same weights as other bytes.
-    if not all(map(Path.exists, files)) or tensors.read_bytes() != content:
-        export_finder(net, SIZE, finder)
-        export_memoriser(net, SIZE, memoriser)
-        tensors.write_bytes(content)
+    export_finder(net, SIZE, finder)
+    export_memoriser(net, SIZE, memoriser)
+    write_atomic(tensors, save({name: value.contiguous() for name, value in net.state_dict().items()}))
     return files
 
 

@@ -93,11 +93,9 @@ def uncalibrated(signals: FloatArray) -> float:
 
 def _train_matcher(clips: Sequence[Clip], output: Path, recipe: Recipe, device: torch.device) -> MatcherNet:
     torch.manual_seed(recipe.seed)
-    net = MatcherNet()
+    net = MatcherNet(pretrained=not recipe.fine_tune)
     if recipe.fine_tune:
         net.load_state_dict(load_file(building.SHIPPED / TENSORS))
-    else:
-        net.backbone.load_imagenet()
     schedule = MatcherRecipe(recipe.steps, recipe.seed, FINE_TUNING_PACE if recipe.fine_tune else 1.0)
     fit_matcher(net, clips, schedule, output / "matcher.checkpoint", device)
     return net
@@ -106,7 +104,7 @@ def _train_matcher(clips: Sequence[Clip], output: Path, recipe: Recipe, device: 
 def _train_policy(engine: AdaptiveEngine, clips: Sequence[Clip], output: Path, recipe: Recipe) -> None:
     """Each round gathers experience around the last one's policy, then refits on all of it."""
     episodes = Hardships(Episodes(clips, EPISODE, strides=(1, 1, 1, 2, 3)), share=0.35)
-    checkpoint, identity = output / "policy.checkpoint", dataclasses.asdict(recipe) | engine.signature()
+    checkpoint, identity = output / "policy.checkpoint", dataclasses.asdict(recipe)
     stored = load_checkpoint(checkpoint, identity) or {"rounds": []}
     rounds: list[tuple[Experience, torch.Tensor]] = []
     judge: Judge = uncalibrated
