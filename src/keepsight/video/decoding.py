@@ -25,10 +25,12 @@ _STILL = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.s
 _SAMPLE_PACKETS = 200
 
 
-def open_file(path: Path) -> InputContainer:
+def open_file(path: Path, *, probe: bool = True) -> InputContainer:
+    """FFmpeg decodes several frames to learn about H.264, which at 4K takes 0.3 s. `probe` allows that."""
+    options = READING_OPTIONS if probe else READING_OPTIONS | {"skip_frame": "all"}
     try:
         # An absolute path, or FFmpeg would take the "12" of "12:30.mp4" for a protocol.
-        return av.open(str(path.absolute()), options=READING_OPTIONS)
+        return av.open(str(path.absolute()), options=options)
     except (av.InvalidDataError, av.EOFError) as error:
         raise KeepsightError(
             f"{path} is not a video, or is cut short before its index ({error.strerror})."

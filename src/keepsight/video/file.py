@@ -46,7 +46,10 @@ class VideoFile(Recording):
         with ExitStack() as on_failure:
             container = on_failure.enter_context(open_file(path))
             stream, packets = main_stream(container, self.name)
-            self.stream_index = stream.index
+            self.stream_index, self._reorder_depth = stream.index, stream.codec_context.reorder_depth
+            # These containers say all else that a probe would find.
+            described = container.format.name.startswith(("mov", "matroska"))
+            self._needs_probe = not (described and stream.codec_context.name == "h264")
             frames = decode(container, self._stream(container), packets)
             try:
                 self._first = next(frames)
@@ -82,7 +85,8 @@ class VideoFile(Recording):
         with suppress(EndedEarlyError), closing(self._from_beginning()) as decoded:
             for _, _, frame in islice(decoded, _OPENING_FRAMES):
                 opening.append(frame.pts)
-        return read_index(self.path, self.stream_index, opening or [self._first.pts])
+        with self._reopen() as container:
+            return read_index(container, self.stream_index, opening or [self._first.pts])
 
     @cached_property
     def fps(self) -> float:  # type: ignore[override]
@@ -113,7 +117,7 @@ class VideoFile(Recording):
         return end if end > time else time + 1 / self.stated_fps, times is not None
 
     def signature(self) -> bytes:
-        with open_file(self.path) as container:
+        with self._reopen() as container:
             first = next(decode(container, self._stream(container)))
         return Display(first, lambda frame: frame).show(0, 0, first).image.tobytes()
 
@@ -138,13 +142,18 @@ class VideoFile(Recording):
                 yield from spool.reverse(self.frames(first, stop))
                 stop = first
 
+    def _reopen(self) -> InputContainer:
+        return open_file(self.path, probe=self._needs_probe)
+
     def _stream(self, container: InputContainer) -> VideoStream:
-        return use_stream(container, self.stream_index, self._threads)
+        stream = use_stream(container, self.stream_index, self._threads)
+        stream.codec_context.reorder_depth = self._reorder_depth
+        return stream
 
     def _samples(self) -> Iterator[av.VideoFrame]:
         """Keyframes from all over the file."""
-        with open_file(self.path) as container:
-            stream = use_stream(container, self.stream_index)
+        with self._reopen() as container:
+            stream = self._stream(container)
             for share in _SAMPLED:
                 with suppress(av.FFmpegError, DamageError):
                     container.seek((container.start_time or 0) + round(share * self._length * av.time_base))
@@ -170,7 +179,7 @@ class VideoFile(Recording):
         try:
             container, begun = self._begun.pop()
         except IndexError:
-            container, begun = open_file(self.path), None
+            container, begun = self._reopen(), None
         with container:
             clock = Clock(self.stated_fps, longest_gap(container))
             try:
@@ -186,7 +195,7 @@ class VideoFile(Recording):
         """Frames from `start`, for as long as their timestamps are those of the index."""
         number = start
         entry = index.entry_before(start)
-        with open_file(self.path) as container:
+        with self._reopen() as container:
             stream = self._stream(container)
             # Some containers seek by decoding time and overshoot: then aim a keyframe earlier.
             for aim in (entry, index.entry_before(entry - 1)):

@@ -35,7 +35,7 @@ class Part(NamedTuple):
 
     def open(self) -> InputContainer:
         if not self.start and not self.stop:
-            return open_file(self.path)
+            return open_file(self.path, probe=False)
         return av.open(f"subfile,,start,{self.start},end,{self.stop},,:{self.path.absolute()}", "r", "mpegts")
 
 
