@@ -26,6 +26,7 @@ from keepsight.video.source import Source
 
 #: A cover is wide from this share of the picture, and this many times the object's area.
 WIDE_SHARE, WIDE_TIMES = 0.1, 4
+_BLOCK = 64
 
 
 class Stretch(NamedTuple):
@@ -53,13 +54,17 @@ class Cover:
         least = min(max(WIDE_SHARE * areas(self._picture), WIDE_TIMES * usual), areas(self._picture) / 2)
         marked = {kind: np.zeros(len(track), bool) for kind in (Kind.REACH, Kind.STRIP)}
         for kind, indices, edges in layers:
-            if kind == Kind.STRIP or (kind == Kind.REACH and areas(edges).max(initial=0) >= least):
+            if kind == Kind.MOVING:
+                still = [self._narrows(frame, free) for frame in (track.start + indices).tolist()]
+                indices, edges = indices[still], edges[still]
+                marked[Kind.REACH][indices] = True
+            elif kind == Kind.STRIP or (kind == Kind.REACH and areas(edges).max(initial=0) >= least):
                 marked[kind][indices] = True
             frames = track.start + indices
             for block in np.unique(frames // _BLOCK).tolist():
                 inside = frames // _BLOCK == block
                 part = Layer(kind, frames[inside], edges[inside])
-                self._blocks[block].append((part, free if kind in (Kind.GUESS, Kind.REACH) else None))
+                self._blocks[block].append((part, None if kind in (Kind.BOX, Kind.STRIP) else free))
         marked[Kind.STRIP] &= ~marked[Kind.REACH]
         for kind, flags in marked.items():
             for run in runs(flags):
@@ -74,20 +79,16 @@ class Cover:
             for edges in layer.edges[layer.indices == frame]:
                 if not areas(intersection(edges, self._picture)):
                     continue
-                if (
-                    self._scene
-                    and free is not None
-                    and (mask := self._scene.may_hold(frame, free)) is not None
-                ):
-                    masks.append(mask & self._scene.grid.cells(edges))
+                if self._scene and free is not None and self._narrows(frame, free):
+                    masks.append(self._scene.may_hold(frame, free) & self._scene.grid.cells(edges))
                 else:
                     regions.append(Region(*edges.tolist()))
         if masks:
             regions.append(Region(*self._picture.tolist(), mask=np.any(masks, 0)))
         return regions
 
-
-_BLOCK = 64
+    def _narrows(self, frame: int, free: Flags | None) -> bool:
+        return bool(self._scene and self._scene.is_still(frame) and free is not None and free.any())
 
 
 def find_cover(

@@ -17,7 +17,7 @@ from keepsight.hiding.witnesses import Witness, confirm
 #: The room on every side of a box, in its sides: the default, and what is added where a tracker placed it.
 MARGIN, TRACKED_MARGIN = 0.15, 0.15
 #: What utter doubt adds, as a share of the geometric mean of the box's side and the picture's.
-DOUBT_MARGIN = 0.2
+DOUBT_MARGIN = 0.25
 #: A tracker slips for a while before it knows, so doubt reaches this far each way.
 DOUBT_SECONDS = 0.3
 #: An unseen object's top speed: this many times its latest, plus this many of its sides a second.
@@ -33,6 +33,7 @@ class Kind(StrEnum):
     GUESS = "guess"  # around a place where a tracker, unconfirmed, saw it
     STRIP = "strip"  # along the border that it crossed
     REACH = "reach"  # all that it can have reached since it was surely seen
+    MOVING = "moving"  # before a still camera, all that moves: a jump cut there does not show as a cut
 
 
 class Layer(NamedTuple):
@@ -121,16 +122,18 @@ class Regions:
         edges, steady = own.copy(), np.where((self.sure & ~self._bridged)[:, None], own, np.nan)
         edges[1:] = hull(edges[1:], steady[:-1])
         edges[:-1] = hull(edges[:-1], steady[1:])
+        doubt = maximum_filter1d(1 - track.confidence * ~self._bridged, 2 * self._frames(DOUBT_SECONDS) + 1)
+        edges = grown(edges, self._room(own, margin, doubt))
         for witness in self._witnesses:
             indices, theirs, agrees = witness.indices, edges_of(witness.boxes), witness.agrees(track)
-            edges[indices[agrees]] = hull(edges[indices], theirs)[agrees]
+            edges[indices[agrees]] = hull(edges[indices], grown(theirs, margin * sides(theirs)))[agrees]
             theirs[agrees | (self.sure & ~self._bridged)[indices]] = np.nan
             layer = around(Kind.GUESS, theirs, self._room(theirs, margin, 1.0))
             yield layer._replace(indices=indices[layer.indices])
         # Not for a lone keyframe, or the cover would flicker there.
         edges[binary_erosion(track.keyframes, border_value=1)] = np.nan
-        doubt = maximum_filter1d(1 - track.confidence * ~self._bridged, 2 * self._frames(DOUBT_SECONDS) + 1)
-        yield around(Kind.GUESS, edges, self._room(edges, margin, doubt))
+        edges[np.isnan(own)] = np.nan
+        yield around(Kind.GUESS, edges, np.zeros(len(edges)))
 
     def _room(self, edges: Floats, margin: float, doubt: float | Floats) -> Floats:
         """In pixels, around a tracker's boxes. `doubt` is from 0 to 1."""
@@ -160,6 +163,7 @@ class Regions:
         in_view = [end for end in ends if not end.strips]
         if ends and not in_view:
             return
+        yield Layer(Kind.MOVING, indices, np.tile(self._picture, (len(indices), 1)))
         indices = np.arange(
             before.index + 1 if before and not before.strips else gap.start,
             after.index if after and not after.strips else gap.stop,

@@ -129,13 +129,14 @@ class Scene:
         #: The frames that begin a shot.
         self.cuts = np.zeros(len(wanted), bool)
         self._background = background
-        self._showing: dict[int, bytes] = {}
+        self._moving: dict[int, bytes] = {}
         self._previous: tuple[int, Floats] | None = None
 
     def see(self, picture: Picture) -> None:
         thumbnail = self.grid.thumbnail(picture.frame)
         if self._background and (shows := self._background.shows(thumbnail)).any():
-            self._showing[picture.index] = np.packbits(shows).tobytes()
+            moving = binary_fill_holes(binary_dilation(~shows, np.ones((3, 3)), SPREAD))
+            self._moving[picture.index] = np.packbits(moving).tobytes()
         # So coarse that a pan hardly changes it.
         layout = np.asarray(PIL.Image.fromarray(thumbnail[0].astype(np.float32)).resize((8, 8)), np.float64)
         layout -= layout.mean()
@@ -147,9 +148,10 @@ class Scene:
             )
         self._previous = picture.index, layout
 
-    def may_hold(self, frame: int, free: Flags) -> Flags | None:
-        """The cells that may hold an object, given those `free` of it. None if nothing narrows them."""
-        if frame not in self._showing or not free.any():
-            return None
-        shows = np.unpackbits(np.frombuffer(self._showing[frame], np.uint8), count=free.size).astype(bool)
-        return binary_fill_holes(binary_dilation(~shows.reshape(free.shape), np.ones((3, 3)), SPREAD)) | ~free
+    def is_still(self, frame: int) -> bool:
+        return frame in self._moving
+
+    def may_hold(self, frame: int, free: Flags) -> Flags:
+        """The cells of a still frame that may hold an object, given those whose background is `free` of it."""
+        moving = np.unpackbits(np.frombuffer(self._moving[frame], np.uint8), count=free.size)
+        return moving.reshape(free.shape).astype(bool) | ~free

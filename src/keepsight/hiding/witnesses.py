@@ -29,7 +29,7 @@ REJOINED = 10
 #: Frames of disagreement with likely boxes, after which another witness starts, and after which one retires.
 RESTART, PATIENCE = 3, 45
 _LEAST_SIDE = 4
-_LEAST_TRIES = 4
+_LEAST_TRIES = 2
 
 
 @dataclass
@@ -129,14 +129,16 @@ def confirm(track: Track, witnesses: list[Witness], seeds: Flags) -> Flags:
 
 def check_followed(name: str, checked: Iterable[tuple[Track, list[Witness]]]) -> None:
     """Refuse a track whose moves no witness repeats, as when it was made on a copy of another size."""
-    tried = repeated = 0
+    moves = []
     for track, witnesses in checked:
         for witness in witnesses:
             boxes = track.boxes[witness.indices]
             # Over still ground, any box that stays put is repeated.
             moved = track.likely[witness.indices] & (overlaps(boxes, boxes[0]) <= AGREEMENT)
-            tried, repeated = tried + moved.any(), repeated + witness.agrees(track)[moved][:RESTART].any()
-    if not repeated and tried >= _LEAST_TRIES:
+            if witness.agrees(track)[moved][:RESTART].any():
+                return
+            moves.append(moved.sum())
+    if np.count_nonzero(moves) >= _LEAST_TRIES and sum(moves) >= PATIENCE:
         raise KeepsightError(
             f"The track's boxes do not move as anything in {name} does. "
             "Was it made on another video, or on a copy of another size or length?"
