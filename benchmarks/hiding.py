@@ -17,7 +17,6 @@ from scipy.ndimage import distance_transform_edt
 
 from keepsight import datasets
 from keepsight.cli.app import run
-from keepsight.core.kernels import kernel
 from keepsight.core.parallel import Failure, run_all
 from keepsight.video import open_source
 
@@ -30,25 +29,12 @@ BLOCK = 4
 # block's mean that encoding does not cause.
 FAINT, STRONG, CHANGE = 2.0, 6.0, 6.0
 KEPT = 0.4  # of a block's detail
-VISIBLE, COVERED, UNDECIDED = range(3)
 
 
-@kernel(fastmath=True)
-def _verdicts(source, rendered, verdicts):
-    for row in range(verdicts.shape[0]):
-        for column in range(verdicts.shape[1]):
-            a = b = aa = ab = 0
-            for y in range(row * BLOCK, (row + 1) * BLOCK):
-                for x in range(column * BLOCK, (column + 1) * BLOCK):
-                    s, r = np.int64(source[y, x]), np.int64(rendered[y, x])
-                    a, b, aa, ab = a + s, b + r, aa + s * s, ab + s * r
-            count = BLOCK * BLOCK
-            variance, covariance = (aa - a * a / count) / count, (ab - a * b / count) / count
-            kept = covariance >= KEPT * variance
-            if abs(a - b) / count > CHANGE or (variance >= STRONG**2 and not kept):
-                verdicts[row, column] = COVERED
-            else:
-                verdicts[row, column] = VISIBLE if variance >= FAINT**2 and kept else UNDECIDED
+def block_means(plane):
+    rows, columns = (length // BLOCK for length in plane.shape)
+    bands = plane[: rows * BLOCK, : columns * BLOCK].reshape(rows, BLOCK, -1).sum(1)
+    return sum(bands[:, offset::BLOCK] for offset in range(BLOCK)) / BLOCK**2
 
 
 def covered_blocks(source, rendered):
@@ -56,12 +42,15 @@ def covered_blocks(source, rendered):
 
     A flat block looks the same blurred or not, so it takes the verdict of the nearest one that tells.
     """
-    verdicts = np.empty([length // BLOCK for length in source.shape], np.uint8)
-    _verdicts(source, rendered, verdicts)
-    if (verdicts == UNDECIDED).all():
-        return np.zeros(verdicts.shape, bool)
-    nearest = distance_transform_edt(verdicts == UNDECIDED, return_distances=False, return_indices=True)
-    return verdicts[tuple(nearest)] == COVERED
+    source, rendered = source.astype(np.float32), rendered.astype(np.float32)
+    before, after = block_means(source), block_means(rendered)
+    variance = block_means(source * source) - before**2
+    kept = block_means(source * rendered) - before * after >= KEPT * variance
+    covered = (np.abs(before - after) > CHANGE) | (~kept & (variance >= STRONG**2))
+    undecided = ~covered & ~(kept & (variance >= FAINT**2))
+    if undecided.all():
+        return covered
+    return covered[tuple(distance_transform_edt(undecided, return_distances=False, return_indices=True))]
 
 
 def shares(box, shape, scale=1):

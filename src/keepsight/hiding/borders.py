@@ -12,6 +12,10 @@ DEEPEST_STRIP = 0.06
 _TOUCHING = 0.1  # in box sides
 
 
+def touches(edges: Floats, picture: Floats) -> bool:
+    return bool(((picture - edges) * OUTWARD <= _TOUCHING * sides(edges)).any())
+
+
 def exit_strips(path: Floats, times: Floats, picture: Floats) -> list[Floats]:
     """A strip along each border that an object is crossing at the end of its path. None if it stays in view.
 

@@ -3,6 +3,7 @@
 import copy
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +13,12 @@ from keepsight.core.tracking import Tracker
 from keepsight.formats.rows import Row
 from keepsight.hiding.edges import areas, edges_of, intersection, sides
 from keepsight.hiding.filling import Filler
+from keepsight.hiding.lookouts import Lookout
 from keepsight.hiding.passes import BACKWARD, FORWARD, run_pass, wanted_frames
 from keepsight.hiding.regions import DOUBT_SECONDS, MARGIN, Kind, Layer, Regions, around
 from keepsight.hiding.scene import Background, Grid, Sampler, Scene
 from keepsight.hiding.tracks import Flags, Floats, Track, runs, split_tracks
-from keepsight.hiding.witnesses import CrossCheck, check_followed, confirm
+from keepsight.hiding.witnesses import CrossCheck, check_followed
 from keepsight.pipeline.multi import as_tracker, count_threads
 from keepsight.pipeline.progress import Progress
 from keepsight.rendering.checks import check_margin, check_track, frames_between
@@ -128,23 +130,25 @@ def find_cover(
     run_pass(video, [*jobs, sampler], BACKWARD, threads, progress)
     check_followed(video.name, zip(tracks, (check.witnesses for check in back), strict=True))
 
-    times, forth, doubtful = video.times(), [], np.zeros(video.count(), bool)
+    times, doubtful = video.times(), np.zeros(video.count(), bool)
+    forth, lookouts = [], []
     for track, check in zip(tracks, back, strict=True):
-        sure = confirm(track, check.witnesses, track.keyframes)
-        forth.append(CrossCheck(track, sure, blank, FORWARD))
-        doubtful[track.start : track.start + len(track)] |= ~sure
+        regions = Regions(track, check.witnesses, times[track.span], picture)
+        forth.append(CrossCheck(track, regions.confirmed, blank, FORWARD))
+        lookouts.append([Lookout(track, seed, gap, blank) for seed, gap in regions.exits()])
+        doubtful[track.span] |= ~regions.confirmed
     background = Background(sampler) if sampler.thumbnails and doubtful.any() else None
     doubtful = binary_dilation(doubtful, iterations=round(DOUBT_SECONDS * video.fps) + 1)
     scene = Scene(sampler.grid, background, doubtful)
-    run_pass(video, [*forth, scene], FORWARD, threads, progress)
+    run_pass(video, [*forth, *chain(*lookouts), scene], FORWARD, threads, progress)
 
     cover = Cover(frames, picture, scene)
-    for track, *checks in zip(tracks, back, forth, strict=True):
-        part = slice(track.start, track.start + len(track))
-        regions = Regions(track, [one for check in checks for one in check.witnesses], times[part], picture)
+    for track, first, second, watching in zip(tracks, back, forth, lookouts, strict=True):
+        regions = Regions(track, first.witnesses + second.witnesses, times[track.span], picture)
         seen = np.flatnonzero(regions.sure)
         free = background.free_of(track.start + seen, regions.edges[seen]) if background else None
-        cover.add(track, regions.layers(margin, scene.cuts[part]), free)
+        guesses = (regions.guesses(lookout.witness, margin) for lookout in watching)
+        cover.add(track, chain(regions.layers(margin, scene.cuts[track.span]), guesses), free)
     return cover
 
 

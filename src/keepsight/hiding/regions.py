@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import binary_erosion, maximum_filter1d
 
-from keepsight.hiding.borders import LEAVING_SECONDS, exit_strips
-from keepsight.hiding.edges import edges_of, grown, hull, intersection, sides
+from keepsight.hiding.borders import LEAVING_SECONDS, exit_strips, touches
+from keepsight.hiding.edges import edges_of, grown, hull, intersection, sides, sizes
 from keepsight.hiding.tracks import Flags, Floats, Track, runs
 from keepsight.hiding.witnesses import Witness, confirm
 
@@ -63,7 +63,10 @@ class Regions:
     def __init__(self, track: Track, witnesses: list[Witness], times: Floats, picture: Floats) -> None:
         self._track, self._witnesses, self._times, self._picture = track, witnesses, times, picture
         self._period = float(np.ptp(times) / (len(times) - 1)) if np.ptp(times) else 1.0
-        self.sure = confirm(track, witnesses, track.keyframes)
+        self._likely = track.likely
+        self.confirmed = confirm(track, witnesses, track.keyframes)
+        #: Those, and the frames in which a witness's box stands in for the track's.
+        self.sure = self.confirmed.copy()
         #: Where the object is seen: the track's boxes, and a witness's where it crossed a gap unbroken.
         self.edges = edges_of(track.boxes)
         self._bridged = np.zeros(len(track), bool)
@@ -80,6 +83,21 @@ class Regions:
         for gap in runs(~possible):
             if (possible & ~self.sure)[max(gap.start - 1, 0) : gap.stop + 1].any():
                 yield from self._gap(gap, possible, margin, cuts)
+
+    def exits(self) -> Iterator[tuple[int, range]]:
+        """Each gap that the object left the picture for, and before it the index of a box from before it did."""
+        for gap in runs(~self.sure):
+            if (end := self._end(gap.start - 1, 1, self.sure, 0)) and end.strips:
+                before = self._unbroken(gap.start - 1, -1, self.sure, LEAVING_SECONDS)
+                if len(before := before[self._likely[before]]):
+                    yield before[-1], gap
+
+    def guesses(self, witness: Witness, margin: float, skipped: Flags | None = None) -> Layer:
+        edges = edges_of(witness.boxes)
+        if skipped is not None:
+            edges[skipped] = np.nan
+        layer = around(Kind.GUESS, edges, self._room(edges, margin, 1.0))
+        return layer._replace(indices=witness.indices[layer.indices])
 
     def _frames(self, seconds: float) -> int:
         return max(round(seconds / self._period), 1)
@@ -123,17 +141,24 @@ class Regions:
         edges[1:] = hull(edges[1:], steady[:-1])
         edges[:-1] = hull(edges[:-1], steady[1:])
         doubt = maximum_filter1d(1 - track.confidence * ~self._bridged, 2 * self._frames(DOUBT_SECONDS) + 1)
-        edges = grown(edges, self._room(own, margin, doubt))
+        edges = hull(grown(edges, self._room(own, margin, doubt)), self._whole(own, margin))
         for witness in self._witnesses:
             indices, theirs, agrees = witness.indices, edges_of(witness.boxes), witness.agrees(track)
             edges[indices[agrees]] = hull(edges[indices], grown(theirs, margin * sides(theirs)))[agrees]
-            theirs[agrees | (self.sure & ~self._bridged)[indices]] = np.nan
-            layer = around(Kind.GUESS, theirs, self._room(theirs, margin, 1.0))
-            yield layer._replace(indices=indices[layer.indices])
+            yield self.guesses(witness, margin, agrees | (self.sure & ~self._bridged)[indices])
         # Not for a lone keyframe, or the cover would flicker there.
         edges[binary_erosion(track.keyframes, border_value=1)] = np.nan
         edges[np.isnan(own)] = np.nan
         yield around(Kind.GUESS, edges, np.zeros(len(edges)))
+
+    def _whole(self, edges: Floats, margin: float) -> Floats:
+        """Boxes widened to the object's usual shape: a tracker keeps to the part that nothing is in front of."""
+        if not len(usual := sizes(edges[self.sure & self._likely])):
+            return edges
+        shape = np.array([np.median(usual[:, 0] / usual[:, 1]), 1])
+        missing = shape * (sizes(edges) / shape).max(1, keepdims=True) - sizes(edges)
+        # The missing part may lie on either side.
+        return grown(edges + np.hstack([-missing, missing]), self._room(edges, margin, 0))
 
     def _room(self, edges: Floats, margin: float, doubt: float | Floats) -> Floats:
         """In pixels, around a tracker's boxes. `doubt` is from 0 to 1."""
@@ -189,6 +214,10 @@ class Regions:
         onward = self._unbroken(last, step, ~np.isnan(self.edges[:, 0]), LEAVING_SECONDS)
         path = np.concatenate([lately, onward[1:]])
         for count in range(len(lately), len(path) + 1):
+            # A tracker that is already in doubt as it reaches the border may be drifting out on the ground.
+            believed = path[:count][known[path[:count]] | self._likely[path[:count]]][-1]
+            if count > len(lately) and not touches(self.edges[believed], self._picture):
+                continue
             if strips := exit_strips(self.edges[path[:count]], self._times[path[:count]], self._picture):
                 edges = self.edges[path[count - 1]]
                 return _End(last, grown(edges, self._room(edges, margin, 0)), 0.0, strips)

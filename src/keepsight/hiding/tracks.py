@@ -34,6 +34,10 @@ class Track:
         return len(self.boxes)
 
     @property
+    def span(self) -> slice:
+        return slice(self.start, self.start + len(self))
+
+    @property
     def found(self) -> Flags:
         return ~np.isnan(self.boxes[:, 0])
 

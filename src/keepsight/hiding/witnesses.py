@@ -116,12 +116,16 @@ class CrossCheck:
 
 def confirm(track: Track, witnesses: list[Witness], seeds: Flags) -> Flags:
     """The frames that surely show the object of `seeds`: a witness went from them to a sure frame."""
+    # Too soon after a keyframe to have slipped, and a witness that has come far often does so at the very end.
+    steady = track.likely & (overlaps(track.boxes, np.roll(track.boxes, 1, 0)) > AGREEMENT)
+    anchors = track.keyframes & seeds
+    anchors = binary_dilation(anchors, [False, True, True], REJOINED, mask=steady)
     sure = seeds.copy()
     # In the order of their passes, and nearest the keyframe first, so that one vouches for the next.
     for witness in sorted(witnesses, key=lambda one: (one.direction, -one.direction * one.first)):
         indices, agrees = witness.indices, witness.agrees(track)
         arrivals = [run.stop for run in runs(agrees & sure[indices]) if len(run) >= REJOINED]
-        arrivals += (np.flatnonzero(agrees & track.keyframes[indices] & seeds[indices]) + 1).tolist()
+        arrivals += (np.flatnonzero(agrees & anchors[indices]) + 1).tolist()
         arrival = max(arrivals, default=0)
         sure[indices[:arrival]] |= agrees[:arrival]
     return sure
