@@ -22,8 +22,8 @@ X264_OPTIONS = {"preset": "superfast", "crf": "21", "bf": "0"}
 
 _CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
 _TICK = Fraction(1, 90_000)
-# Each of x264's threads holds frames of its own.
-_MOST_THREADS = 4
+# Each of x264's threads holds frames of its own, and the decoder could not feed more.
+_MOST_THREADS = 12
 
 
 def check_video_name(path: str | os.PathLike[str]) -> str:
