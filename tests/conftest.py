@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+# Torch's threads spin while they wait for each other, which takes minutes beside another test process.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 settings.register_profile("quick", max_examples=50, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
