@@ -38,5 +38,6 @@ def read_ahead(pictures: Pictures, *, painting: bool = False) -> Pictures:
         abandoned.set()
         with suppress(Empty):
             queue.get_nowait()
-        # Bounded, because at the interpreter's exit the thread can no longer run.
-        reader.join(1)
+        # At the interpreter's exit, the thread can no longer run.
+        with suppress(PythonFinalizationError):
+            reader.join(1)

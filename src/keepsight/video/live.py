@@ -201,4 +201,5 @@ def _newest(items: Iterator[_Item]) -> Iterator[_Item]:
             raise ending[0]
     finally:
         abandoned.set()
-        receiver.join(1)
+        with suppress(PythonFinalizationError):
+            receiver.join(1)
