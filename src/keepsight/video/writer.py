@@ -66,7 +66,8 @@ class VideoWriter:
         codec = self._stream.codec_context
         # yuv420p needs even sides. Padding, unlike scaling, leaves every pixel where it was.
         codec.width, codec.height, codec.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
-        codec.thread_type, codec.thread_count = "FRAME", min(threads, _MOST_THREADS)
+        # Half as many again, as x264 itself chooses: its threads wait for one another's rows.
+        codec.thread_type, codec.thread_count = "FRAME", min(threads * 3 // 2, _MOST_THREADS)
         codec.sample_aspect_ratio = Fraction(pixel_shape or (like.pixel_shape if like else 1))
         self._sounds = soundtracks(file, self._output) if file else []
         for sound in self._sounds:
