@@ -116,6 +116,29 @@ def test_standing_at_the_border_is_not_leaving(find):
     assert share(find(rows_of(path), path), 99) == 1
 
 
+def test_an_object_is_not_gone_with_something_that_passed_in_front(find):
+    target, passer = [(250, 80)] * 80, [(x, 80) if x < WIDTH else None for x in range(170, 490, 4)]
+    # The tracker's own radius keeps it from jumping back, so both directions follow the one who passes.
+    rows = rows_of(target[:20] + passer[20:])
+    cover = find(
+        rows, [None if 20 <= frame < 38 else (250, 80) for frame in range(80)], [None] * 20 + passer[20:]
+    )
+    assert spans(cover, Kind.STRIP) and not exposed(cover, [None] * 38 + target[38:])
+
+
+def test_an_unlikely_drift_out_of_the_picture_is_no_exit(find):
+    path = WALK[:30] + [None] * 70
+    drift = [(100, y) for y in range(72, -12, -8)]
+    rows = rows_of(WALK[:30] + drift + [None] * 59)
+    rows[30:41] = [row._replace(confidence=0.2) for row in rows[30:41]]
+    assert share(find(rows, path), 99) == 1
+
+
+def test_a_box_that_keeps_to_the_unoccluded_half_is_covered_whole(find):
+    rows = [row._replace(w=4) if 50 <= row.frame < 70 else row for row in rows_of(WALK, 0.999)]
+    assert not exposed(find(rows, WALK, margin=0), WALK)
+
+
 def test_whoever_comes_back_and_is_lost_gets_a_wide_cover(find):
     back = [(316 - 4 * frame, 20) for frame in range(30)]
     path = leaving((4, 0))[:60] + back + [None] * 60

@@ -85,7 +85,7 @@ class Regions:
                 yield from self._gap(gap, possible, margin, cuts)
 
     def exits(self) -> Iterator[tuple[int, range]]:
-        """Each gap that the object left the picture for, and before it the index of a box from before it did."""
+        """For each time that the object left the picture: the index of an earlier box, and the gap."""
         for gap in runs(~self.sure):
             if (end := self._end(gap.start - 1, 1, self.sure, 0)) and end.strips:
                 before = self._unbroken(gap.start - 1, -1, self.sure, LEAVING_SECONDS)
@@ -152,7 +152,7 @@ class Regions:
         yield around(Kind.GUESS, edges, np.zeros(len(edges)))
 
     def _whole(self, edges: Floats, margin: float) -> Floats:
-        """Boxes widened to the object's usual shape: a tracker keeps to the part that nothing is in front of."""
+        """Boxes widened to the object's usual shape, since a tracker keeps to the unoccluded part."""
         if not len(usual := sizes(edges[self.sure & self._likely])):
             return edges
         shape = np.array([np.median(usual[:, 0] / usual[:, 1]), 1])

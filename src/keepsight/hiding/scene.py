@@ -152,6 +152,6 @@ class Scene:
         return frame in self._moving
 
     def may_hold(self, frame: int, free: Flags) -> Flags:
-        """The cells of a still frame that may hold an object, given those whose background is `free` of it."""
+        """The cells of a still frame that may hold an object. `free` is from `Background.free_of`."""
         moving = np.unpackbits(np.frombuffer(self._moving[frame], np.uint8), count=free.size)
         return moving.reshape(free.shape).astype(bool) | ~free

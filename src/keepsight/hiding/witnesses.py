@@ -116,7 +116,7 @@ class CrossCheck:
 
 def confirm(track: Track, witnesses: list[Witness], seeds: Flags) -> Flags:
     """The frames that surely show the object of `seeds`: a witness went from them to a sure frame."""
-    # Too soon after a keyframe to have slipped, and a witness that has come far often does so at the very end.
+    # A steady track has not slipped this soon after a keyframe, so a witness need not reach the very frame.
     steady = track.likely & (overlaps(track.boxes, np.roll(track.boxes, 1, 0)) > AGREEMENT)
     anchors = track.keyframes & seeds
     anchors = binary_dilation(anchors, [False, True, True], REJOINED, mask=steady)
