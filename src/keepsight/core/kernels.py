@@ -24,7 +24,7 @@ def kernel[F: Callable[..., Any]](
     """`numba.njit(cache=True, nogil=True)`, with further `options`. A `signature` is compiled at once."""
 
     def decorate(function: F) -> F:
-        compiled = numba.njit(nogil=nogil, **options)(function)
+        compiled = numba.njit(nogil=nogil, **options)(function)  # noqa: TID251
         if is_jitted(compiled):  # not under NUMBA_DISABLE_JIT
             # With nowhere to write, as in a read-only container, each run compiles anew.
             with suppress(RuntimeError):
