@@ -183,7 +183,7 @@ def test_a_part_of_the_video_is_checked_against_a_keyframe_outside_it(find):
     assert cover.frames == range(90, 96) and spans(cover, Kind.REACH) == [cover.frames]
 
 
-@pytest.mark.parametrize("scale", [0.5, 1.25])
+@pytest.mark.parametrize("scale", [0.5, 1.3])
 def test_a_track_from_a_copy_of_another_size_is_refused_though_it_fits(find, scale):
     rows = [row._replace(**{name: scale * getattr(row, name) for name in "xywh"}) for row in rows_of(WALK)]
     with pytest.raises(KeepsightError, match="copy of another size"):

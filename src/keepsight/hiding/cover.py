@@ -1,6 +1,5 @@
 """Which parts of each frame to cover."""
 
-import copy
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import chain
@@ -14,7 +13,7 @@ from keepsight.formats.rows import Row
 from keepsight.hiding.edges import areas, edges_of, intersection, sides
 from keepsight.hiding.filling import Filler
 from keepsight.hiding.lookouts import Lookout
-from keepsight.hiding.passes import BACKWARD, FORWARD, run_pass, wanted_frames
+from keepsight.hiding.passes import BACKWARD, FORWARD, Job, run_pass, wanted_frames
 from keepsight.hiding.regions import DOUBT_SECONDS, MARGIN, Kind, Layer, Regions, around
 from keepsight.hiding.scene import Background, Grid, Sampler, Scene
 from keepsight.hiding.tracks import Flags, Floats, Track, runs, split_tracks
@@ -86,7 +85,7 @@ class Cover:
                 else:
                     regions.append(Region(*edges.tolist()))
         if masks:
-            regions.append(Region(*self._picture.tolist(), mask=np.any(masks, 0)))
+            regions.append(Region(*self._picture.tolist())._replace(mask=np.any(masks, 0)))
         return regions
 
     def _narrows(self, frame: int, free: Flags | None) -> bool:
@@ -125,10 +124,10 @@ def find_cover(
     run_pass(video, [Filler(track, blank, FORWARD) for track in tracks], FORWARD, threads, progress)
 
     back = [CrossCheck(track, track.keyframes, blank, BACKWARD) for track in tracks]
-    jobs = [*back, *(Filler(track, blank, BACKWARD) for track in tracks)]
+    jobs: list[Job] = [*back, *(Filler(track, blank, BACKWARD) for track in tracks)]
     sampler = Sampler(Grid(video.width, video.height), np.flatnonzero(wanted_frames(jobs)))
     run_pass(video, [*jobs, sampler], BACKWARD, threads, progress)
-    check_followed(video.name, zip(tracks, (check.witnesses for check in back), strict=True))
+    check_followed(video.name, [(track, check.witnesses) for track, check in zip(tracks, back, strict=True)])
 
     times, doubtful = video.times(), np.zeros(video.count(), bool)
     forth, lookouts = [], []
@@ -156,7 +155,7 @@ def _held_boxes(rows: list[Row], frames: range, picture: Floats, margin: float) 
     """Each object from its first row to its last, with the latest box where it has none."""
     cover = Cover(frames, picture)
     spanned = range(max(row.frame for row in rows) + 1)
-    for track in split_tracks((copy.replace(row, lost=row.absent) for row in rows), spanned):
+    for track in split_tracks((row._replace(lost=row.absent) for row in rows), spanned):
         latest = np.maximum.accumulate(np.where(track.found, np.arange(len(track)), 0))
         held = track.boxes[latest[: np.flatnonzero(track.found).max(initial=-1) + 1]]
         edges = edges_of(held)

@@ -45,7 +45,7 @@ class Layer(NamedTuple):
 class _End(NamedTuple):
     """What is known at one end of a gap."""
 
-    index: int
+    place: int  # an index into the track
     edges: Floats
     speed: float  # in pixels a second
     strips: list[Floats]
@@ -183,23 +183,23 @@ class Regions:
                 yield Layer(Kind.STRIP, indices, np.tile(strip, (len(indices), 1)))
             if end.strips:
                 # Its last sliver is still sliding out.
-                soon = indices[np.abs(indices - end.index) <= self._frames(LEAVING_SECONDS)]
+                soon = indices[np.abs(indices - end.place) <= self._frames(LEAVING_SECONDS)]
                 yield Layer(Kind.GUESS, soon, np.tile(end.edges, (len(soon), 1)))
         in_view = [end for end in ends if not end.strips]
         if ends and not in_view:
             return
         yield Layer(Kind.MOVING, indices, np.tile(self._picture, (len(indices), 1)))
         indices = np.arange(
-            before.index + 1 if before and not before.strips else gap.start,
-            after.index if after and not after.strips else gap.stop,
+            before.place + 1 if before and not before.strips else gap.start,
+            after.place if after and not after.strips else gap.stop,
         )
         needed = 0.0
         if len(in_view) == 2:
-            seconds = max(self._times[in_view[1].index] - self._times[in_view[0].index], self._period)
+            seconds = max(self._times[in_view[1].place] - self._times[in_view[0].place], self._period)
             needed = np.abs(in_view[1].edges - in_view[0].edges).max() / seconds
         reach = np.tile(self._picture, (len(indices), 1))
         for end in in_view:
-            seconds = np.abs(self._times[indices] - self._times[end.index])
+            seconds = np.abs(self._times[indices] - self._times[end.place])
             speed = SPEED_FACTOR * max(end.speed, needed) + LEAST_SPEED * sides(end.edges)
             gathered = self._picture.max() * (seconds / CROSSING_SECONDS) ** 2
             reach = intersection(reach, grown(end.edges, speed * seconds + gathered))

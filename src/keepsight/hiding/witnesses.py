@@ -8,7 +8,7 @@ and Matas, "Forward-Backward Error: Automatic Detection of Tracking Failures".
 import copy
 import math
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -29,7 +29,9 @@ REJOINED = 10
 #: Frames of disagreement with likely boxes, after which another witness starts, and after which one retires.
 RESTART, PATIENCE = 3, 45
 _LEAST_SIDE = 4
-_LEAST_TRIES = 2
+# A track is another video's if it moves in this many frames and this share of all, and witnesses are close to
+# it (by IoU) in under this share of those. Hard tracks are seldom repeated either, but are seldom likely.
+_LEAST_MOVED, _MOSTLY, _CLOSE, _LEAST_REPEATED = 50, 2 / 3, 0.5, 0.25
 
 
 @dataclass
@@ -131,21 +133,27 @@ def confirm(track: Track, witnesses: list[Witness], seeds: Flags) -> Flags:
     return sure
 
 
-def check_followed(name: str, checked: Iterable[tuple[Track, list[Witness]]]) -> None:
-    """Refuse a track whose moves no witness repeats, as when it was made on a copy of another size."""
-    moves = []
-    for track, witnesses in checked:
-        for witness in witnesses:
-            boxes = track.boxes[witness.indices]
-            # Over still ground, any box that stays put is repeated.
-            moved = track.likely[witness.indices] & (overlaps(boxes, boxes[0]) <= AGREEMENT)
-            if witness.agrees(track)[moved][:RESTART].any():
-                return
-            moves.append(moved.sum())
-    if np.count_nonzero(moves) >= _LEAST_TRIES and sum(moves) >= PATIENCE:
+def repeated_moves(track: Track, witnesses: list[Witness]) -> tuple[int, int]:
+    """How many likely boxes lie away from where a running witness began, and how many of those it is on."""
+    moved, repeated = np.zeros((2, len(track)), bool)
+    stated = track.likely & ~track.untracked
+    for witness in witnesses:
+        indices = witness.indices
+        # Over still ground, any box that stays put is repeated.
+        away = stated[indices] & (overlaps(track.boxes[indices], track.boxes[witness.first]) < _CLOSE)
+        moved[indices] |= away
+        repeated[indices] |= away & (overlaps(witness.boxes, track.boxes[indices]) >= _CLOSE)
+    return int(moved.sum()), int(repeated.sum())
+
+
+def check_followed(name: str, checked: Sequence[tuple[Track, list[Witness]]]) -> None:
+    """Refuse a track whose moves the witnesses do not repeat, as if from a copy of another size."""
+    moved, repeated = np.sum([(0, 0), *(repeated_moves(*pair) for pair in checked)], 0)
+    rows = sum(np.count_nonzero(~track.untracked) for track, _ in checked)
+    if moved >= max(_LEAST_MOVED, _MOSTLY * rows) and repeated < _LEAST_REPEATED * moved:
         raise KeepsightError(
             f"The track's boxes do not move as anything in {name} does. "
-            "Was it made on another video, or on a copy of another size or length?"
+            "Was it made on another video, or on a copy of another size or length? If not, add keyframes."
         )
 
 

@@ -92,7 +92,7 @@ def _boxes_problem(video: Recording, rows: Sequence[Row]) -> str:
     outside = (gaps >= 0).any(1)
     far = (gaps > boxes[:, 2:]).any(1) | (boxes[:, 2:] > 2 * size).any(1)
     if far.any() or outside.mean() > _MOST_OUTSIDE:
-        row = rows[np.argmax(far if far.any() else outside)]
+        row = rows[int(np.argmax(far if far.any() else outside))]
         return (
             f"Object {row.id}'s box in frame {row.frame} ({', '.join(f'{number:g}' for number in row.box)}) "
             f"lies outside {video.name}, which is {video.width}x{video.height}. "
