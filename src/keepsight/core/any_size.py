@@ -67,11 +67,15 @@ def _fit(frame: Frame, scale: NDArray[np.float64], size: tuple[int, int]) -> Fra
     if (width, height) != (frame.width, frame.height):
         # Without a fourth channel, which Pillow would take for alpha and multiply in.
         picture = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels[..., :3])
-        pixels = np.atleast_3d(picture.resize((width, height), Image.Resampling.BILINEAR))
+        pixels = np.atleast_3d(np.asarray(picture.resize((width, height), Image.Resampling.BILINEAR)))
     if (width, height) != size:
         padding = (0, max(size[1] - height, 0)), (0, max(size[0] - width, 0)), (0, 0)
         pixels = np.pad(pixels[: size[1], : size[0]], padding, "edge")
-    return frame if pixels is frame.pixels else Frame(np.require(pixels, requirements="CW"), frame.channels)
+    return (
+        frame
+        if pixels is frame.pixels
+        else Frame(np.require(pixels, requirements=("C", "W")), frame.channels)
+    )
 
 
 def _reaches_beyond(box: Box, size: tuple[int, int], seen: NDArray[np.float64]) -> bool:
