@@ -36,7 +36,7 @@ class _Finder(nn.Module):
 
 
 class _Memoriser(_Finder):
-    def forward(self, keys: Tensor, filtered: Tensor, box: Tensor) -> tuple[Tensor, ...]:  # type: ignore[override]
+    def forward(self, keys: Tensor, filtered: Tensor, box: Tensor) -> tuple[Tensor, ...]:
         return tuple(self.net.remember(keys, filtered, box))
 
 
