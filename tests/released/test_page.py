@@ -30,7 +30,7 @@ def test_keyframes_and_tracks_open_whole(sample, start):
     with start("default") as session:
         work = json.loads(json.dumps(session.state()["work"]))
         session.export(sample / "now.csv", "csv", partial=False)
-    assert json.loads((sample / "page/work/work.json").read_bytes()).items() <= work.items()
+    assert json.loads((sample / "page" / "work" / "work.json").read_bytes()).items() <= work.items()
     assert read_track("now.csv") == read_track("page/export.csv")
 
 
