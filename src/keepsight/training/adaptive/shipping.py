@@ -36,12 +36,12 @@ class _Finder(nn.Module):
 
 
 class _Memoriser(_Finder):
-    def forward(self, keys: Tensor, filtered: Tensor, box: Tensor) -> tuple[Tensor, ...]:
+    def forward(self, keys: Tensor, filtered: Tensor, box: Tensor) -> tuple[Tensor, ...]:  # type: ignore[override]
         return tuple(self.net.remember(keys, filtered, box))
 
 
 def export_matcher(net: MatcherNet, folder: Path) -> list[Path]:
-    net.eval().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    net.eval().to(memory_format=torch.contiguous_format)
     finder, memoriser, tensors = files = [folder / name for name in (FINDER, MEMORISER, TENSORS)]
     export_finder(net, SIZE, finder)
     export_memoriser(net, SIZE, memoriser)
