@@ -1,1 +1,0 @@
-"""Training the matcher, which is the long memory of `default` and `fast`."""
