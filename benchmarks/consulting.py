@@ -24,7 +24,7 @@ EDGES = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 1)
 
 def run(spec, sequences):
     """Its scores, and its runs of the matcher for each frame."""
-    scores, looks, trackers = [], 0, []
+    scores, runs, trackers = [], 0, []
 
     def make():
         trackers.append(from_spec(spec))
@@ -32,19 +32,19 @@ def run(spec, sequences):
 
     for sequence in sequences:
         scores += evaluation.score_all(make, [sequence], "starts")
-        looks += sum(tracker.engine.matcher.looks for tracker in trackers)
+        runs += sum(tracker.engine.matcher.runs for tracker in trackers)
         trackers.clear()
-    return scores, looks / sum(len(run.frames) for one in scores for run in one.runs)
+    return scores, runs / sum(len(run.frames) for one in scores for run in one.runs)
 
 
 def policy_table(outcomes):
     """Each row against the first one of its preset."""
     rows, firsts = [], {}
-    for spec, (own, looks) in outcomes.items():
+    for spec, (own, runs) in outcomes.items():
         aucs = [one.auc for one in own]
         first = firsts.setdefault(spec.partition(":")[0], aucs)
         gain = None if first is aucs else str(evaluation.paired_bootstrap(aucs, first))
-        rows.append([spec, f"{looks:.2f}", mean_auc(own), gain])
+        rows.append([spec, f"{runs:.2f}", mean_auc(own), gain])
     return Table(["Policy", "Matcher runs a frame", "AUC", "Against the first"], rows)
 
 

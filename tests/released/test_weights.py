@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 from typer.testing import CliRunner
@@ -23,6 +24,7 @@ SCENE = Scene(320, 180, 100, mast=0)
         "qact:weights/qact/qact-table.npz",
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*give way to the shipped")
 def test_trained_weights_track(sample, spec):
     tracker = from_spec(spec)
     tracker.init(SCENE.frame(0), SCENE.truth[0])
@@ -46,3 +48,22 @@ def test_a_training_run_goes_on_from_its_checkpoint(sample):
     command = "train qact data --steps 180 --checkpoints 1 -o weights/qact"
     assert CliRunner().invoke(app, command, catch_exceptions=False).exit_code == 0
     assert json.loads(curves.read_bytes())["episodes"][:-1] == before
+
+
+@pytest.mark.parametrize(
+    "without", [(), ("*-narrow.*",), ("*-narrow.*", "*-int8.*")], ids=["0.3", "0.2", "0.1"]
+)
+def test_an_earlier_default_folder_tracks_with_a_notice_and_is_left_as_it_was(sample, without):
+    folder = shutil.copytree(
+        sample / "weights/default", sample / "mine", ignore=shutil.ignore_patterns(*without)
+    )
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    with pytest.warns(UserWarning, match="give way to the shipped"):
+        tracker = from_spec(f"default,weights={folder}")
+    assert tracker.fingerprint() != from_spec("default").fingerprint()
+    tracker.init(SCENE.frame(0), SCENE.truth[0])
+    assert (
+        overlaps([tracker.update(SCENE.frame(index)).box for index in range(1, 9)], SCENE.truth[1:9]).min()
+        > 0.6
+    )
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before

@@ -1,44 +1,49 @@
 """The default tracker's engine."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from keepsight.adaptive import fusion, signals
-from keepsight.adaptive.match import Match, best_match, expect
+from keepsight.adaptive import parameters, signals
+from keepsight.adaptive.audit import Auditor
+from keepsight.adaptive.folder import Folder
+from keepsight.adaptive.fusion import fuse
 from keepsight.adaptive.matcher import Matcher
-from keepsight.adaptive.motion import Motion, bounded, clearance
-from keepsight.adaptive.quick import Glance, QuickFilter
-from keepsight.adaptive.recovery import Recovery
+from keepsight.adaptive.motion import Motion, bounded
+from keepsight.adaptive.quick import Peak, QuickFilter
+from keepsight.adaptive.response import Bump, Candidate, best_candidate
+from keepsight.adaptive.search import Search
 from keepsight.adaptive.settings import AdaptiveSettings
-from keepsight.box import Box, overlap
+from keepsight.adaptive.signals import History, Match
+from keepsight.adaptive.transitions import State, Verdict, Verifier, is_miss, next_state
+from keepsight.box import Box
 from keepsight.core.frames import FloatArray, Frame
 from keepsight.core.tracking import Engine, Estimate
-
-LOST_BELOW = 0.1  # the confidence that divides lost from tracked
-SURE_QUALITY, SURE_DIP = 0.68, 1.5  # to learn from a match: its least quality, and most log-odds below usual
-# To make do with a narrow look: the most log-odds below usual, and the least overlap with the quick box.
-NARROW_DIP, NARROW_OVERLAP = 3.5, 0.3
-SECONDING = 0.75  # the quick filter's strength from which it clearly sees the target
-
-
-Judge = Callable[[FloatArray], float]  # from signals to the chance that the box's IoU exceeds 0.5
+from keepsight.models.network import Providers
 
 
 class Action(IntEnum):
     TRUST = 0  # take the quick filter's answer
     CONSULT = 1  # ask the matcher too
-    REFRESH = 2  # ask it, and keep this view as the recent one
-    RECALL = 3  # ask it with the first view alone, and keep this view
+    REFRESH = 2  # ask it, and have it learn this view
+    RECALL = 3  # ask it with the first view alone, and have it learn this view
 
 
 @dataclass(slots=True)
 class Seen:
     frame: Frame
-    glance: Glance | None  # None while the target is lost
+    peak: Peak | None  # None while the target is lost
     state: FloatArray
+
+
+class Proposal(NamedTuple):
+    """A box for this frame, with the verifier's word on it."""
+
+    box: Box
+    evidence: FloatArray
+    verdict: Verdict
+    match: Match | None  # None if the box is the quick filter's
+    candidate: Candidate | None = None
 
 
 class AdaptiveEngine(Engine[Seen]):
@@ -49,120 +54,137 @@ class AdaptiveEngine(Engine[Seen]):
     state_shape = (len(signals.NAMES),)
 
     def __init__(
-        self, settings: AdaptiveSettings, folder: Path, judge: Judge, threads: int | None = None
+        self,
+        settings: AdaptiveSettings,
+        folder: Folder,
+        verifier: Verifier,
+        threads: int | None = None,
+        providers: Providers = None,
     ) -> None:
-        self.settings, self.judge = settings, judge
-        self.matcher = Matcher(folder, settings, threads)
-        self._quick = QuickFilter(folder, threads)
+        self.settings, self.verifier, self._digest = settings, verifier, folder.digest()
+        self.matcher = Matcher(folder, settings, threads, providers)
+        self._quick = QuickFilter(folder.features, threads)
 
     def start(self, frame: Frame, box: Box) -> None:
-        match = self.matcher.start(frame, box)
-        self._recovery = Recovery(frame, box, match.tint, self.matcher)
-        self._follow(frame, box, match.odds - 1)
+        self.matcher.start(frame, box)
+        match = Match.of(self.matcher.centred(frame, box), None, box)
+        self._history, self.state = History(box, match), State.TRACKING
+        self._auditor = Auditor(frame, box, match.logit, self.matcher, self.settings.audit_every)
+        self._restart(frame, box)
 
     def observe(self, frame: Frame) -> Seen:
-        glance = None if self._history.lost else self._quick.glance(frame, self._motion.expected())
-        return Seen(frame, glance, self._signals(frame, glance))
+        peak = None if self.state is State.LOST else self._quick.locate(frame, self._motion.expected())
+        return Seen(frame, peak, self._history.signals(frame, self._motion, peak, self.settings.price))
 
     def apply(self, seen: Seen, action: int) -> Estimate:
-        frame, glance = seen.frame, seen.glance
-        self._history.note_frame()
-        if glance is None:
-            self._seek(frame)
-        elif action == Action.TRUST and not self._history.doubts:
-            self._accept(frame, glance, glance.box, consulted=False)
+        frame, peak, history = seen.frame, seen.peak, self._history
+        self.proposals: list[Proposal] = []  # this frame's, from which the verifier is trained
+        frames = history.begin_frame()
+
+        if peak is None:
+            proposal = self._seek(frame)
+        elif self.state is State.TRACKING and action == Action.TRUST:
+            proposal = self._verify(frame, peak, peak.box)
         else:
-            self._consult(frame, glance, action)
-        confidence = self.judge(self._signals(frame, glance))
-        if self._history.lost:
-            return Estimate(self._known, min(confidence, 0.9 * LOST_BELOW), True)
-        return Estimate(self._motion.box, max(confidence, LOST_BELOW), False)
+            proposal = self._consult(frame, peak, first_only=action == Action.RECALL)
+        box, presence, confidence = _believed(proposal, peak, frames)
+
+        missed = is_miss(self.state, presence)
+        self.state = next_state(self.state, presence, history.misses + 1 if missed else 0)
+        history.end_frame(proposal.match, presence, missed, doubted=self.state is not State.TRACKING)
+
+        if self.state is State.LOST:
+            return Estimate(self._known, min(confidence, 0.9 * parameters.LOST_CONFIDENCE), True)
+        if peak is None:
+            self._restart(frame, box)
+        elif missed:
+            self._motion.move(self._motion.expected(), frame)
+        else:
+            self._motion.move(box, frame)
+            self._known = self._motion.box
+            if proposal.candidate:
+                self._learn(frame, peak, proposal, frames, refresh=action >= Action.REFRESH)
+                self._audit(frame, frames, confidence)
+        return Estimate(self._motion.box, max(confidence, parameters.LOST_CONFIDENCE), False)
 
     def signature(self) -> dict[str, Any]:
-        return super().signature() | {"features": self._quick.digest, "matcher": self.matcher.digest}
+        return super().signature() | {"features": self._quick.digest, "matcher": self._digest}
 
-    def _follow(self, frame: Frame, box: Box, usual_odds: float) -> None:
+    def _consult(self, frame: Frame, peak: Peak, first_only: bool) -> Proposal:
+        """Ask the matcher about the window's middle, which costs half as much, then about all of it."""
+        history, expected = self._history, peak.expected
+        trust = min(history.relative(peak), 1) ** 2
+        spread = (
+            parameters.MOTION_SPREAD
+            + self._motion.usual_innovation
+            + parameters.DOUBT_SPREAD * history.misses
+        )
+        bumps = (
+            Bump(expected, spread, parameters.PRIOR_HEIGHT),
+            Bump(peak.box, parameters.QUICK_SPREAD, parameters.PRIOR_HEIGHT * trust),
+        )
+        aim = Box(*(old + trust * (new - old) for old, new in zip(expected, peak.box, strict=True)))
+        for window in dict.fromkeys(
+            self.matcher.window(aim, narrow) for narrow in (not history.misses, False)
+        ):
+            candidate = best_candidate(
+                self.matcher.respond(frame, window, first_only), bumps, parameters.PRIOR_FLOOR
+            )
+            proposal = self._propose(frame, peak, candidate, expected)
+            if proposal.verdict.on_target >= parameters.SURE:
+                break
+        return proposal
+
+    def _seek(self, frame: Frame) -> Proposal:
+        if self._search is None:
+            self._search = Search(frame, Box.from_centre(*self._known.centre, *self._history.usual_size))
+        candidate = self._search.best(frame, self.matcher, self.settings.search_windows)
+        return self._propose(frame, None, candidate, self._search.home)
+
+    def _propose(self, frame: Frame, peak: Peak | None, candidate: Candidate, expected: Box) -> Proposal:
+        proposal = self._verify(
+            frame, peak, bounded(candidate.box, frame), Match.of(candidate, peak, expected)
+        )
+        verdict, distractors = proposal.verdict, self._auditor.distractors
+        if not is_miss(self.state, verdict.on_target) and distractors.explain(
+            candidate, expected, self.matcher
+        ):
+            verdict = verdict._replace(on_target=0.0, good=0.0)
+        return proposal._replace(verdict=verdict, candidate=candidate)
+
+    def _verify(self, frame: Frame, peak: Peak | None, box: Box, match: Match | None = None) -> Proposal:
+        evidence = self._history.evidence(frame, self._motion, peak, box, match)
+        self.proposals.append(Proposal(box, evidence, self.verifier(evidence), match))
+        return self.proposals[-1]
+
+    def _restart(self, frame: Frame, box: Box) -> None:
         """Begin a stretch of tracking."""
-        self._motion, self._known, self._history = Motion(box), box, signals.History(usual_odds)
-        self._unaudited = self._probation = 0
+        self._motion, self._known = Motion(box), box
+        self._search: Search | None = None
         self._quick.start(frame, box)
 
-    def _resume(self, frame: Frame, match: Match) -> None:
-        usual_odds = self._history.usual_odds
-        self._follow(frame, bounded(match.box, frame), usual_odds)
-        self._history.note_match(match, 0.0)
-        self._probation = self._recovery.note_find(match)
-
-    def _signals(self, frame: Frame, glance: Glance | None) -> FloatArray:
-        motion = self._motion
-        return self._history.signals(glance, motion.pace, clearance(motion.box, frame), self.settings.price)
-
-    def _accept(self, frame: Frame, glance: Glance, box: Box, consulted: bool) -> None:
-        self._motion.move(box, frame)
-        self._known = self._motion.box
-        self._history.note_success(glance, consulted and not self._probation)
-
-    def _consult(self, frame: Frame, glance: Glance, action: int) -> None:
-        history = self._history
-        frames, strength = history.age, min(history.strength(glance), 1)
-        match = self._match(frame, glance, strength, first_only=action == Action.RECALL)
-        history.note_match(match, overlap(match.box, glance.box))
-        # A weak match will do when the quick filter clearly sees the same thing.
-        seconded = strength > SECONDING and history.agreement > 0.5 and not self._probation
-        if match.chance < 0.5 or (match.odds < history.bar and not seconded):
-            history.note_doubt()
-            self._motion.move(fusion.coast(glance, match, strength), frame)
-            return
-        sure = match.quality >= SURE_QUALITY and match.odds > history.usual_odds - SURE_DIP
-        self._probation = 0 if match.odds > history.usual_odds - 0.75 else max(self._probation - 1, 0)
-        self._accept(frame, glance, fusion.fuse(glance, match, history.usual_odds, frames), consulted=True)
+    def _learn(self, frame: Frame, peak: Peak, proposal: Proposal, frames: int, refresh: bool) -> None:
         # Only from boxes that the matcher has checked: its own would teach the quick filter its drift.
-        self._quick.learn(frame, glance, self._known)
-        if self._probation:
-            # Found again, but not convincingly: keep searching for a while, in case the real one turns up.
-            windows = self.settings.search_windows
-            if better := self._recovery.challenge(frame, match, history.usual_odds, windows):
-                self._resume(frame, better)
-            return
-        self._recovery.note(frame, self._known, match, sure, frames)
-        if sure:
-            keep_view = action in (Action.REFRESH, Action.RECALL)
-            self.matcher.learn(match, frames, keep_view)
-            history.view_age = 0 if keep_view else history.view_age
-        self._unaudited += frames
-        if self._unaudited >= self.settings.audit_every:
-            self._unaudited = 0
-            if better := self._recovery.audit(frame, self._known):
-                self.matcher.forget()
-                self._resume(frame, better)
+        self._quick.learn(frame, peak, self._known)
+        if self.state is State.TRACKING:
+            self._history.accustom(self._known, peak, frames)
+            if refresh and proposal.candidate and proposal.verdict.good >= parameters.LEARNED:
+                self.matcher.learn(proposal.candidate.response, proposal.box, self._history.view_age)
+                self._history.view_age = 0
 
-    def _match(self, frame: Frame, glance: Glance, strength: float, first_only: bool) -> Match:
-        """Ask the matcher. The prior is where the target was heading and, by `strength`, the quick box."""
-        trust = strength**2
-        (x, y, w, h), seen, history = glance.around, glance.box, self._history
-        window = self.matcher.window(Box(x + trust * (seen.x - x), y + trust * (seen.y - y), w, h))
-        spread = 0.35 + self._motion.pace + 0.1 * history.doubts
-        bumps = expect(glance.around, spread, 3.0), expect(seen, 0.2, 3.0 * trust)
-        # The window's middle costs under half as much, and answers alike for a target that is plainly there.
-        # In a crowd it does not: it cuts neighbours in two, and the box would grow over them.
-        plain = strength > SECONDING and not history.doubts and not self._probation
-        for part in dict.fromkeys([self.matcher.narrowed(window), window]) if plain else [window]:
-            match = best_match(self.matcher.look(frame, part, first_only), bumps, floor=0.02, heed=0.4)
-            if match.odds > history.usual_odds - NARROW_DIP and overlap(match.box, seen) > NARROW_OVERLAP:
-                break
-        if match.chance > 0.1 and self._recovery.refuses(frame, match, glance.around):
-            return _disowned(match)
-        return match
-
-    def _seek(self, frame: Frame) -> None:
-        match, found = self._recovery.seek(frame, self._history.usual_odds, self.settings.search_windows)
-        if found:
-            self._resume(frame, match)
-        else:
-            self._history.note_match(_disowned(match), 0.0)
-            self._history.note_doubt()
+    def _audit(self, frame: Frame, frames: int, confidence: float) -> None:
+        if better := self._auditor.check(frame, self._known, frames, confidence):
+            self.matcher.forget()
+            self._restart(frame, better)
+            self._history.usual_size = better.w, better.h
+        self._history.anchor = self._auditor.logit
 
 
-def _disowned(match: Match) -> Match:
-    """A match that is refused, however it looks."""
-    return match._replace(chance=0.0, odds=min(match.odds, -5.0))
+def _believed(proposal: Proposal, peak: Peak | None, frames: int) -> tuple[Box, float, float]:
+    """The frame's box, its chance of being on the target, and that of being good."""
+    verdict = proposal.verdict
+    if peak is None or proposal.match is None:
+        return proposal.box, verdict.on_target, verdict.good
+    if verdict.quick_on_target > verdict.on_target + parameters.OVERRULING:
+        return peak.box, verdict.quick_on_target, verdict.quick_good
+    return fuse(peak, proposal.box, proposal.match.quality, frames), verdict.on_target, verdict.good

@@ -1,51 +1,90 @@
-"""The strong model at run time: a network that finds the target from a pool of memories."""
-
-from pathlib import Path
+"""The strong model at run time: a network that finds the target from memories of different ages."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from keepsight.adaptive import colour, networks
-from keepsight.adaptive.match import Look, Match, best_match, expect
+from keepsight.adaptive import colour
+from keepsight.adaptive.folder import Folder
+from keepsight.adaptive.geometry import Window, axes
+from keepsight.adaptive.parameters import (
+    ANCHORING,
+    FULLEST,
+    LARGE,
+    MEMORY_RATE,
+    QUICK_SPREAD,
+    SMALL,
+    SMALL_CONTEXT,
+    ramp,
+)
+from keepsight.adaptive.response import Bump, Candidate, Response, best_candidate
 from keepsight.adaptive.settings import AdaptiveSettings
-from keepsight.adaptive.window import MAX_CONTEXT, NARROW, SIZE, Window
 from keepsight.box import Box
 from keepsight.core.frames import FloatArray, Frame
 from keepsight.core.kernels import kernel
+from keepsight.models.network import Network, Providers
 
 FIRST, RECENT = 0, 1  # the slots of remembered views
-RATE = 0.02  # of the averages, for each frame
-ANCHORING = 0.3  # the share of the averages that the first view keeps for good
-FULLEST = 0.85  # of a narrow crop's side, that a target may span
 
 
 class Matcher:
     """Holds three memories: the first view, a recent one, and running averages of a filter and of colours."""
 
-    def __init__(self, folder: Path, settings: AdaptiveSettings, threads: int | None) -> None:
-        self._networks, self.digest = networks.by_size(folder, settings, threads), networks.digest(folder)
+    def __init__(
+        self,
+        folder: Folder,
+        settings: AdaptiveSettings,
+        threads: int | None = None,
+        providers: Providers = None,
+    ) -> None:
+        self._networks = {
+            size: [
+                Network(path, threads, providers, {"batch": 1, **axes(size)})
+                for path in (graphs.matcher, graphs.encoder)
+            ]
+            for size, graphs in folder.graphs.items()
+        }
+        self._narrow, self.wide = min(folder.graphs), max(folder.graphs)
         self._context = settings.context
-        self.looks = 0  # runs of the network since `start`: most of the tracker's cost
+        if not settings.narrow:
+            self._narrow = self.wide
+        self.runs = 0  # of the network since `start`: most of the tracker's cost
 
-    def start(self, frame: Frame, box: Box) -> Match:
-        """Remember the first view, and give its match with itself."""
-        # Embedding the first crop takes a whole look, with memories that do not matter.
-        shapes = [*self._networks[SIZE].memory_shapes, (2, colour.BINS)]
+    def window(self, box: Box, narrow: bool = False) -> Window:
+        """The window to track `box` in, or with `narrow` its middle, if that holds the box."""
+        context = self._context + SMALL_CONTEXT * ramp(box.side, LARGE, SMALL)
+        window = Window.around(box, self.wide / context, self.wide)
+        if narrow and max(window.prior) < FULLEST * self._narrow:
+            return Window.around(box, self.wide / context, self._narrow)
+        return window
+
+    def start(self, frame: Frame, box: Box) -> None:
+        """Remember the first view."""
+        # Embedding the first crop takes a whole run, with memories that do not matter.
+        shapes = [*self._networks[self.wide][0].input_shapes[1:5], (2, colour.BINS)]
         blanks = [np.ones(shape, np.float32) for shape in shapes]
         self._views, self._averages = blanks[:2], blanks[2:]
-        window = self.window(box)
-        views, self._anchors = self._memory(self.look(frame, window), box)
+        views, self._anchors = self._encode(self.respond(frame, self.window(box)), box)
         self._views = [np.stack([part, part], 1) for part in views]
         self.forget()
-        match = best_match(self.look(frame, self.narrowed(window)), [expect(box, 0.2)])
-        self.looks = 0
-        return match
+        self.runs = 0
 
-    def look(self, frame: Frame, window: Window, first_only: bool = False) -> Look:
+    def forget(self) -> None:
+        """Drop all that was learnt after the first frame."""
+        self._averages = [part.copy() for part in self._anchors]
+        for slots in self._views:
+            slots[:, RECENT] = slots[:, FIRST]
+
+    def centred(self, frame: Frame, box: Box, first_only: bool = False) -> Candidate:
+        """The candidate at `box`, from the most reliable kind of crop: centred on it and at its size."""
+        response = self.respond(frame, self.window(box, narrow=True), first_only)
+        return best_candidate(response, [Bump(box, QUICK_SPREAD)])
+
+    def respond(self, frame: Frame, window: Window, first_only: bool = False) -> Response:
         """`first_only` distrusts all that was learnt after the first frame."""
-        self.looks += 1
-        inputs = self.inputs(frame, window, first_only)
-        cells, *embedded = self._networks[window.size].find(*inputs)
-        return Look(window, first_only, inputs[0][0], inputs[-2][0, 0], cells[0], embedded)
+        self.runs += 1
+        network, (crop, *rest) = self._networks[window.size][0], self.inputs(frame, window, first_only)
+        cells, *embedding = network(_as_bytes(crop) if network.input_shapes[0][-1] == 4 else crop, *rest)
+        return Response(window, first_only, crop[0], rest[-2][0, 0], cells[0], embedding)
 
     def inputs(self, frame: Frame, window: Window, first_only: bool = False) -> list[FloatArray]:
         """The network's: the crop, the memories, the colours' likelihood and the expected size."""
@@ -58,41 +97,40 @@ class Matcher:
     def histograms(self, first_only: bool) -> FloatArray:
         return (self._anchors if first_only else self._averages)[-1]
 
-    def learn(self, match: Match, frames: int, keep_view: bool) -> None:
-        """Blend a match into the averages, as much as over `frames` frames."""
-        views, fresh = self._memory(match.look, match.box)
+    def learn(self, response: Response, box: Box, frames: int) -> None:
+        """Keep `box` as the recent view, and blend it into the averages as much as over `frames` frames."""
+        views, fresh = self._encode(response, box)
+        for slots, view in zip(self._views, views, strict=True):
+            slots[:, RECENT] = view
         for average, new, anchor in zip(self._averages, fresh, self._anchors, strict=True):
-            _blend(average.ravel(), new.ravel(), anchor.ravel(), 1 - (1 - RATE) ** frames)
-        if keep_view:
-            for slots, view in zip(self._views, views, strict=True):
-                slots[:, RECENT] = view
+            _blend(
+                average.ravel(),
+                new.ravel(),
+                anchor.ravel(),
+                1 - (1 - MEMORY_RATE) ** min(frames, 15),
+                ANCHORING,
+            )
 
-    def forget(self) -> None:
-        """Drop all that was learnt after the first frame."""
-        self._averages = [part.copy() for part in self._anchors]
-        for slots in self._views:
-            slots[:, RECENT] = slots[:, FIRST]
-
-    def window(self, box: Box) -> Window:
-        """Wider for a small target: it moves more for its size, and enlarging it adds no detail."""
-        smallness = min(max((60 - box.side) / 35, 0), 1)
-        return Window.around(box, min(self._context + 0.6 * smallness, MAX_CONTEXT))
-
-    def narrowed(self, window: Window) -> Window:
-        """The middle of `window` if that holds the target and has networks, or else all of it."""
-        fits = NARROW in self._networks and max(window.prior) < FULLEST * NARROW
-        return window.middle(NARROW) if fits else window
-
-    def _memory(self, look: Look, box: Box) -> tuple[list[FloatArray], list[FloatArray]]:
-        place = look.window.to_crop(box)
-        memorise = self._networks[look.window.size].memorise
-        keys, labels, *spectra = memorise(*look.embedded, np.array([place], np.float32))
-        return [keys, labels], [*spectra, colour.histograms(look.image, *place)]
+    def _encode(self, response: Response, box: Box) -> tuple[list[FloatArray], list[FloatArray]]:
+        place, encoder = response.window.to_crop(box), self._networks[response.window.size][1]
+        keys, labels, *spectra = encoder(*response.embedding, np.array([place], np.float32))
+        return [keys, labels], [*spectra, colour.histograms(response.image, *place)]
 
 
 @kernel(nogil=False, fastmath=True)
-def _blend(average: FloatArray, new: FloatArray, anchor: FloatArray, rate: float) -> None:
-    keep, take, hold = np.float32(1 - rate), np.float32(rate * (1 - ANCHORING)), np.float32(rate * ANCHORING)
+def _blend(average: FloatArray, new: FloatArray, anchor: FloatArray, rate: float, anchoring: float) -> None:
+    keep, take, hold = np.float32(1 - rate), np.float32(rate * (1 - anchoring)), np.float32(rate * anchoring)
     for i in range(len(average)):
         # The constant keeps colours that are never seen again from decaying into slow subnormal numbers.
         average[i] = keep * average[i] + take * new[i] + hold * anchor[i] + np.float32(1e-20)
+
+
+@kernel(nogil=False, fastmath=True)
+def _as_bytes(crop: FloatArray) -> NDArray[np.uint8]:
+    """(1, 3, size, size) to a quantised matcher's (1, size, size, 4): blue, green, red and nothing."""
+    planes = crop.reshape(3, -1)
+    blue, green, red = planes[0], planes[1], planes[2]
+    pixels, half = np.empty(len(blue), np.uint32), np.float32(0.5)
+    for i in range(len(pixels)):
+        pixels[i] = np.int32(blue[i] + half) | np.int32(green[i] + half) << 8 | np.int32(red[i] + half) << 16
+    return pixels.view(np.uint8).reshape(1, crop.shape[2], crop.shape[3], 4)

@@ -2,18 +2,18 @@
 
 import math
 
+from keepsight.adaptive.parameters import MOMENTUM
 from keepsight.box import Box
 from keepsight.core.frames import Frame
 from keepsight.core.motion import MotionModel, inside
 
 MIN_SIDE = 3.0
-MOMENTUM = 0.5  # of the velocity that is expected to carry on; cameras shake, so not all
 
 
 class Motion:
     def __init__(self, box: Box) -> None:
         self.box = box
-        self.pace = 0.1  # the usual error of `expected`, in box sides
+        self.usual_innovation = 0.1  # the error of `expected`, in box sides
         self._model = MotionModel(box.centre, MOMENTUM)
 
     def expected(self) -> Box:
@@ -22,7 +22,7 @@ class Motion:
 
     def move(self, box: Box, frame: Frame) -> None:
         box = bounded(box, frame)
-        self.pace += 0.15 * (distance(self.expected(), box) - self.pace)
+        self.usual_innovation += 0.15 * (distance(self.expected(), box) - self.usual_innovation)
         self._model.update(box.centre)
         self.box = box
 

@@ -3,11 +3,11 @@
 import math
 
 from keepsight.adaptive.engine import Action
+from keepsight.adaptive.parameters import VIEW_EVERY
 from keepsight.adaptive.signals import INDEX
 from keepsight.core.frames import FloatArray
 from keepsight.core.tracking import Policy
 
-VIEW_EVERY = 6  # frames
 STALE = 8  # frames, after which a consultation refreshes the recent view whatever the policy says
 
 

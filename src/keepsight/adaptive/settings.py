@@ -2,22 +2,21 @@
 
 from dataclasses import dataclass
 
-from keepsight.adaptive.window import MAX_CONTEXT, MIN_CONTEXT
 from keepsight.core.settings import Settings, setting
 
 
 @dataclass(frozen=True)
 class AdaptiveSettings(Settings):
     weights: str | None = None  # a folder from `keepsight train default`; None: the shipped one
-    integers: bool = True  # run the matcher's 8-bit twin, if the folder has one
-    narrow: bool = True  # with `integers`: look at the window's middle first, if the folder has a twin for it
+    integers: bool = True  # run the matcher's quantised model
+    narrow: bool = True  # try the window's middle first
     price: float = setting(0.04, 0, 1)  # of a consultation, in IoU; the learned policy weighs it
     longest_gap: int = setting(3, 1, 30)  # between the `learned` or `threshold` policy's consultations
     period: float = setting(2.1, 1)  # frames between the `periodic` policy's consultations
     threshold: float = setting(0.5, 0)  # the quick filter's peak under which the `threshold` policy consults
-    context: float = setting(3.5, MIN_CONTEXT, MAX_CONTEXT)  # the matcher's window over the target's side
-    audit_every: int = setting(15, 1)  # frames between checks against the first view
-    search_windows: int = setting(3, 1, 64)  # looked at in each frame while the target is lost
+    context: float = setting(3.5, 2.9, 4.6)  # the matcher's window over the target's side
+    audit_every: int = setting(20, 1)  # frames between checks against the first view, while it is confident
+    search_windows: int = setting(2, 1, 64)  # looked at in each frame while the target is lost
 
 
 FAST = {

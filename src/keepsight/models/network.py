@@ -20,25 +20,32 @@ type Providers = str | Sequence[str | tuple[str, dict[str, Any]]] | None
 class Network:
     """An ONNX model, called with its inputs in order. It can be pickled, and shared between threads."""
 
-    def __init__(self, model: Path | bytes, threads: int | None = None, providers: Providers = None) -> None:
+    def __init__(
+        self,
+        model: Path | bytes,
+        threads: int | None = None,
+        providers: Providers = None,
+        dimensions: dict[str, int] | None = None,
+    ) -> None:
+        """`dimensions` fixes named axes of the inputs, which lets onnxruntime fold what depends on them."""
         self.model = model if isinstance(model, bytes) else model.read_bytes()
-        self.threads, self.providers = threads, check_providers(providers)
+        self.threads, self.providers, self.dimensions = threads, check_providers(providers), dimensions
         try:
             # These networks are too small to gain from a second thread, so one is the default.
-            self._session = _session(self.model, threads or 1, json.dumps(self.providers))
+            self._session = _session(self.model, threads or 1, json.dumps([self.providers, dimensions or {}]))
         except Exception as error:  # onnxruntime's errors share no narrower base
             name = "The model" if isinstance(model, bytes) else model
             raise KeepsightError(f"{name} is not a usable ONNX file: {error}") from error
         inputs = self._session.get_inputs()
         self.input_shapes = [tuple(node.shape) for node in inputs]
-        self._inputs = [node.name for node in inputs]
+        self.input_names = [node.name for node in inputs]
         self._outputs = [node.name for node in self._session.get_outputs()]
 
     def __call__(self, *inputs: NDArray[Any]) -> list[FloatArray]:
-        return self._session.run(self._outputs, dict(zip(self._inputs, inputs, strict=True)))
+        return self._session.run(self._outputs, dict(zip(self.input_names, inputs, strict=True)))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Network, (self.model, self.threads, self.providers)
+        return Network, (self.model, self.threads, self.providers, self.dimensions)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
@@ -62,8 +69,9 @@ def check_providers(providers: Providers) -> list[tuple[str, dict[str, str]]]:
 
 
 @lru_cache(maxsize=16)
-def _session(model: bytes, threads: int, providers: str) -> onnxruntime.InferenceSession:
-    """Cached, so that fifty trackers hold one copy of the weights. `providers` is JSON, which hashes."""
+def _session(model: bytes, threads: int, choices: str) -> onnxruntime.InferenceSession:
+    """Cached, so that fifty trackers hold one copy of the weights. `choices` is JSON, which hashes."""
+    providers, dimensions = json.loads(choices)
     # For a program that loaded onnxruntime before Keepsight could switch its telemetry off.
     if os.environ.get("ORT_DISABLE_TELEMETRY") == "1":
         onnxruntime.disable_telemetry_events()
@@ -71,7 +79,7 @@ def _session(model: bytes, threads: int, providers: str) -> onnxruntime.Inferenc
     options.intra_op_num_threads = threads
     options.inter_op_num_threads = 1
     options.log_severity_level = 3
+    for name, size in dimensions.items():
+        options.add_free_dimension_override_by_name(name, size)
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return onnxruntime.InferenceSession(
-        model, options, providers=[tuple(one) for one in json.loads(providers)]
-    )
+    return onnxruntime.InferenceSession(model, options, providers=[tuple(one) for one in providers])

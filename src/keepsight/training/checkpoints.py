@@ -20,10 +20,14 @@ def load_checkpoint(path: Path, recipe: dict[str, Any]) -> dict[str, Any] | None
     if not path.exists():
         return None
     stored = torch.load(path, map_location="cpu", weights_only=True)
+    check_recipe(path, stored["recipe"], recipe)
+    return stored["state"]
+
+
+def check_recipe(path: Path, stored: dict[str, Any], recipe: dict[str, Any]) -> None:
     for key, value in recipe.items():
-        if stored["recipe"].get(key) != value:
+        if stored.get(key) != value:
             raise KeepsightError(
-                f"{path} is from a run with {key} = {stored['recipe'].get(key)!r}, not {value!r}. "
+                f"{path} is from a run with {key} = {stored.get(key)!r}, not {value!r}. "
                 "Repeat that run's options to resume it, or choose another output folder."
             )
-    return stored["state"]

@@ -139,3 +139,14 @@ def back_and_forth(start: int, step: int, first: int, last: int) -> Iterator[int
     span = int(last - first)
     for position in itertools.count(int(start - first), step):
         yield int(last) - abs(position % (2 * span) - span)
+
+
+def split_clips(clips: Sequence[Clip], every: int) -> tuple[list[Clip], list[Clip]]:
+    """Most clips, and those of each `every`th video, held out. With too few videos, both have them all."""
+    sources = sorted({clip.source for clip in clips})
+    if len(sources) < 2 * every:
+        return list(clips), list(clips)
+    held = set(sources[::every])
+    return [clip for clip in clips if clip.source not in held], [
+        clip for clip in clips if clip.source in held
+    ]

@@ -27,16 +27,17 @@ def export_onnx(
     module: torch.nn.Module,
     examples: Sequence[torch.Tensor],
     path: Path,
-    free_axes: Mapping[int, Sequence[int]] | None = None,
+    free_axes: Mapping[int, Sequence[int] | dict[int, Any]] | None = None,
 ) -> None:
     """Write `module` to `path`, after checking that onnxruntime agrees with torch on `examples`.
 
-    `free_axes` maps an input's position to those of its axes that may change size.
+    `free_axes` maps an input's position to those of its axes that may change size, or to their `Dim`s.
     """
     module = copy.deepcopy(module).cpu().eval()
     inputs = tuple(example.cpu().contiguous() for example in examples)
+    free = [(free_axes or {}).get(i, ()) for i in range(len(inputs))]
     shapes = tuple(
-        dict.fromkeys((free_axes or {}).get(i, ()), torch.export.Dim.DYNAMIC) for i in range(len(inputs))
+        axes if isinstance(axes, dict) else dict.fromkeys(axes, torch.export.Dim.DYNAMIC) for axes in free
     )
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():

@@ -3,25 +3,23 @@ import torch
 
 from keepsight.adaptive.engine import Action
 from keepsight.adaptive.signals import INDEX, NAMES
-from keepsight.training.adaptive.fit_policy import advantages, fit_judge, fit_policy
-from keepsight.training.adaptive.rollouts import Experience
+from keepsight.training.adaptive.fit_policy import advantages, fit_policy
+from keepsight.training.adaptive.fit_verifier import fit_verifier
+from keepsight.training.adaptive.rollouts import Cases, Steps
 
 COUNT = 5000
 FREE = -9  # the log of a price
 
 
 def toy_experience():
-    """Consulting pays only when the peak is low, and a box is good as often as the peak says."""
+    """Consulting pays only when the peak is low."""
     random = np.random.default_rng(0)
     states = np.zeros((COUNT, len(NAMES)), np.float32)
     states[:, INDEX["price"]] = FREE
     states[:, INDEX["peak"]] = peaks = random.random(COUNT)
-    actions, secrets = random.integers(len(Action), size=COUNT), random.random((COUNT, 5), np.float32)
-    rewards = secrets[:, 0] + 0.1 * (actions != Action.TRUST) * (0.5 - peaks)
-    good = (random.random(COUNT) < peaks).astype(np.float32)
-    return Experience(
-        states, secrets, actions, rewards.astype(np.float32), np.arange(COUNT) % 50 == 49, states, good
-    )
+    actions, privileged = random.integers(len(Action), size=COUNT), random.random((COUNT, 5), np.float32)
+    rewards = privileged[:, 0] + 0.1 * (actions != Action.TRUST) * (0.5 - peaks)
+    return Steps(states, privileged, actions, rewards.astype(np.float32), np.arange(COUNT) % 50 == 49)
 
 
 def at_peaks(net, peaks):
@@ -38,7 +36,10 @@ def test_the_policy_finds_a_small_gain_under_noisy_rewards():
     assert (choices == Action.TRUST).tolist() == [False, False, True, True]
 
 
-def test_the_judge_is_calibrated():
+def test_the_verifier_is_calibrated():
+    """The proposed box is good as often as the peak says, and the quick one is always roughly on target."""
     torch.manual_seed(0)
-    peaks = [0.15, 0.5, 0.85]
-    np.testing.assert_allclose(at_peaks(fit_judge([toy_experience()]), peaks)[:, 0], peaks, atol=0.07)
+    states, peaks = toy_experience().states, [0.15, 0.5, 0.85]
+    good = np.random.default_rng(1).random(COUNT) < states[:, INDEX["peak"]]
+    verifier = fit_verifier([Cases(states, np.column_stack([good, np.full(COUNT, 0.4)]).astype(np.float32))])
+    np.testing.assert_allclose(at_peaks(verifier, peaks), [[peak, peak, 1, 0] for peak in peaks], atol=0.08)

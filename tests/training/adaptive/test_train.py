@@ -4,12 +4,11 @@ from safetensors.torch import load_file
 
 import keepsight
 from keepsight import KeepsightError
-from keepsight.adaptive.building import SHIPPED
+from keepsight.adaptive.folder import SHIPPED, TENSORS
 from keepsight.box import overlap
 from keepsight.cli.app import run
 from keepsight.demo import Scene
 from keepsight.models import weights
-from keepsight.training.adaptive.shipping import TENSORS
 
 SCENE = Scene(320, 180, 40, mast=0)
 
@@ -42,5 +41,5 @@ def test_fine_tuning_gives_a_folder_that_tracks(tmp_path, capsys):
 
     with pytest.raises(KeepsightError, match="does not fit"):
         keepsight.create(policy=output / "policy.onnx")
-    assert run([*command, "--steps", "5"]) == 2
-    assert "steps = 2" in capsys.readouterr().err
+    assert run([*command, "--steps", "2", "--seed", "5"]) == 2
+    assert "seed = 0" in capsys.readouterr().err

@@ -10,7 +10,7 @@ from keepsight.core.atomic import write_atomic
 from keepsight.core.errors import KeepsightError
 
 FOLDER = Path(__file__).parent
-FORMAT = 1
+FORMAT = 2
 
 
 def find(name: str | os.PathLike[str]) -> Path:
@@ -35,8 +35,12 @@ def write_manifest(
     validation: dict[str, float],
     settings: dict[str, Any],
     signature: dict[str, Any] | None = None,
+    **interface: Any,
 ) -> None:
-    """Record how `path` was made. A policy's `signature` is that of the engine it was trained on."""
+    """Record how `path` was made. A policy's `signature` is that of the engine it was trained on.
+
+    `interface` has what it takes to run the file, such as its `inputs` and the files that it `needs`.
+    """
     manifest = {
         "format": FORMAT,
         "sha256": digest(path),
@@ -46,6 +50,7 @@ def write_manifest(
         "validation": validation,
         "settings": settings,
         "signature": signature,
+        **interface,
     }
     write_atomic(path.with_suffix(".json"), (json.dumps(manifest, indent=2) + "\n").encode())
 

@@ -1,6 +1,6 @@
-"""The judge and the policy, fitted to experience.
+"""The policy, by fitted policy iteration.
 
-The policy comes from fitted policy iteration. One consultation changes the overlap by about 0.01, far less
+One consultation changes the overlap by about 0.01, far less
 than one frame differs from the next; a critic that is told the truth takes that noise out of the returns.
 """
 
@@ -12,9 +12,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from keepsight.adaptive.engine import Action
-from keepsight.adaptive.signals import INDEX, NAMES
+from keepsight.adaptive.signals import INDEX
 from keepsight.training.adaptive.regression import SmallNet, fit
-from keepsight.training.adaptive.rollouts import Experience
+from keepsight.training.adaptive.rollouts import Steps
 
 DISCOUNT = 0.93
 GAIN = 10.0  # brings advantages to about 1
@@ -29,26 +29,11 @@ class _Priced(SmallNet):
         return super().forward(inputs) - GAIN * inputs[:, INDEX["price"], None].exp() * consults
 
 
-def fit_judge(rounds: list[Experience]) -> nn.Module:
-    """From signals to the chance that the overlap exceeds 0.5."""
-    evidence = torch.from_numpy(np.concatenate([one.evidence for one in rounds]))
-    good = torch.from_numpy(np.concatenate([one.overlaps for one in rounds]) > 0.5).float()
-    net = SmallNet(
-        evidence, 12, 1, torch.tensor([name not in ("price", "view_age") for name in NAMES]).float()
-    )
-    fit(
-        net,
-        lambda rows: functional.binary_cross_entropy_with_logits(net(evidence[rows])[:, 0], good[rows]),
-        len(good),
-    )
-    return nn.Sequential(net, nn.Sigmoid())
-
-
-def advantages(experience: Experience) -> Tensor:
+def advantages(experience: Steps) -> Tensor:
     """How much better each step went than the critic expected."""
-    inputs = torch.from_numpy(np.hstack([experience.states, experience.secrets]))
+    inputs = torch.from_numpy(np.hstack([experience.states, experience.privileged]))
     critic = SmallNet(inputs, 48, 1)
-    values = experience.secrets[:, 0].copy()
+    values = experience.privileged[:, 0].copy()
     for trace in (0.95, 0.8, 0.8):
         targets = torch.from_numpy(values + (1 - DISCOUNT) * _estimate(experience, values, trace))
         fit(critic, partial(_squared_error, critic, inputs, targets), len(inputs), 0.01)
@@ -60,7 +45,7 @@ def _squared_error(net: nn.Module, inputs: Tensor, targets: Tensor, rows: Tensor
     return functional.mse_loss(net(inputs[rows])[:, 0], targets[rows])
 
 
-def _estimate(experience: Experience, values: np.ndarray, trace: float) -> np.ndarray:
+def _estimate(experience: Steps, values: np.ndarray, trace: float) -> np.ndarray:
     """Generalised advantages. `values` are rewards a frame, so that the critic's targets lie near 0 to 1."""
     returns = values / (1 - DISCOUNT)
     errors = experience.rewards + DISCOUNT * np.roll(returns, -1) - returns
@@ -72,7 +57,7 @@ def _estimate(experience: Experience, values: np.ndarray, trace: float) -> np.nd
     return errors.astype(np.float32)
 
 
-def fit_policy(rounds: list[tuple[Experience, Tensor]]) -> nn.Module:
+def fit_policy(rounds: list[tuple[Steps, Tensor]]) -> nn.Module:
     """From a state to each action's advantage, given rounds of experience with their `advantages`."""
     states = torch.from_numpy(np.concatenate([one.states for one, _ in rounds]))
     actions = torch.from_numpy(np.concatenate([one.actions for one, _ in rounds]))[:, None]

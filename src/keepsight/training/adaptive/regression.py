@@ -1,4 +1,4 @@
-"""Small networks on a few signals: the judge, the critic and the policy."""
+"""Small networks on a few signals: the verifier, the critic and the policy."""
 
 from collections.abc import Callable
 
@@ -7,15 +7,15 @@ from torch import Tensor, nn
 
 
 class SmallNet(nn.Module):
-    """A perceptron that standardises its inputs by those of `examples`, and ignores those not in `heeded`."""
+    """A perceptron that standardises its inputs by those of `examples`."""
 
     mean: Tensor
     gain: Tensor
 
-    def __init__(self, examples: Tensor, hidden: int, outputs: int, heeded: Tensor | float = 1.0) -> None:
+    def __init__(self, examples: Tensor, hidden: int, outputs: int) -> None:
         super().__init__()
         self.register_buffer("mean", examples.mean(0))
-        self.register_buffer("gain", heeded / examples.std(0).clamp(min=0.02))
+        self.register_buffer("gain", 1 / examples.std(0).clamp(min=0.02))
         self.layers = nn.Sequential(
             nn.Linear(examples.shape[1], hidden), nn.Tanh(), nn.Linear(hidden, outputs)
         )

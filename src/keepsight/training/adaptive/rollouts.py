@@ -1,6 +1,6 @@
-"""Experience for the judge and the policy, gathered in the shared environment."""
+"""Experience for the verifier and the policy, gathered in the shared environment."""
 
-import dataclasses
+import copy
 import math
 from collections.abc import Callable
 from typing import NamedTuple
@@ -8,28 +8,35 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from keepsight.adaptive.engine import Action, AdaptiveEngine, Judge
+from keepsight.adaptive.engine import Action, AdaptiveEngine
 from keepsight.adaptive.rules import Periodic
-from keepsight.box import overlap
+from keepsight.box import Box, overlap
 from keepsight.core.frames import FloatArray
 from keepsight.core.tracking import Estimate, Policy
 from keepsight.training.environment import EpisodeSource, Reward, TrackingEnv
 
 PRICES = (0.01, 0.6)  # one policy learns them all, since the price is part of its state
 EXPLORATION = 0.25
+# Frames. A long run on the wrong object looks just like one on the right one, and would teach only doubt.
+LONGEST_FAILURE = 20
 KNOWING_ABSENCE = 0.7  # the reward for saying "lost" rightly: about a tracked frame's overlap
 
 
-class Experience(NamedTuple):
-    """Steps of many episodes, end to end."""
+class Steps(NamedTuple):
+    """Of many episodes, end to end."""
 
     states: FloatArray
-    secrets: FloatArray  # what only the truth can tell: for the critic, never for the policy
+    privileged: FloatArray  # what only the truth can tell: for the critic, never for the policy
     actions: NDArray[np.int64]
     rewards: FloatArray
     last: NDArray[np.bool_]  # of an episode
-    evidence: FloatArray  # what the judge was shown
-    overlaps: FloatArray
+
+
+class Cases(NamedTuple):
+    """What the verifier was asked."""
+
+    evidence: FloatArray
+    overlaps: FloatArray  # with the truth: of the proposed box, and of the quick filter's
 
 
 class PricedOverlap(Reward):
@@ -39,61 +46,54 @@ class PricedOverlap(Reward):
         self.engine = engine
 
     def reset(self) -> None:
-        self._looks = self.engine.matcher.looks
+        self._runs = self.engine.matcher.runs
 
     def __call__(self, iou: float | None, action: int, estimate: Estimate) -> float:
-        cost = self.engine.settings.price * (self.engine.matcher.looks > self._looks)
+        cost = self.engine.settings.price * (self.engine.matcher.runs > self._runs)
         self.reset()
         return (KNOWING_ABSENCE * estimate.lost if iou is None else iou) - cost
 
 
-class _Witness:
-    """A judge that keeps what it was last shown."""
-
-    def __init__(self, judge: Judge) -> None:
-        self.judge = judge
-
-    def __call__(self, signals: FloatArray) -> float:
-        self.evidence = signals
-        return self.judge(signals)
-
-
 def gather(
     engine: AdaptiveEngine,
-    judge: Judge,
     policy: Policy | None,
     episodes: EpisodeSource,
-    steps: int,
+    count: int,
     seed: int,
     advance: Callable[[int], None],
-) -> Experience:
-    """Whole episodes, of `steps` steps or a few more. Explores around `policy`, or periodic rules."""
-    random = np.random.default_rng(seed)
-    engine.judge = witness = _Witness(judge)
-    env = TrackingEnv(engine, episodes, PricedOverlap(engine))
-    rows: list[tuple[object, ...]] = []
-    while len(rows) < steps:
+) -> tuple[Steps, Cases]:
+    """Whole episodes, of `count` steps or a few more. Explores around `policy`, or periodic rules."""
+    random, env = np.random.default_rng(seed), TrackingEnv(engine, episodes, PricedOverlap(engine))
+    steps: list[tuple[object, ...]] = []
+    cases: list[tuple[FloatArray, tuple[float, float]]] = []
+    while len(steps) < count:
         price = math.exp(random.uniform(*np.log(PRICES)))
-        engine.settings = dataclasses.replace(engine.settings, price=price)
-        guide = policy or Periodic(1 + 10 * math.sqrt(price))
+        engine.settings = copy.replace(engine.settings, price=price)
+        guide = policy or Periodic(1 + 5 * math.sqrt(price))
         state, _ = env.reset(seed=int(random.integers(2**31)))
-        before, stored, ended = 1.0, 1.0, False
+        before, stored, failures, ended = 1.0, 1.0, 0, False
         while not ended:
-            truth, glance = env.moment.truth, env.seen.glance
-            quick = overlap(glance.box, truth) if glance and truth else 0.0
-            growth = math.log(truth.side / glance.box.side) if glance and truth else 0.0
-            secrets = quick, before, stored, truth is None, min(abs(growth), 1)
+            truth, peak = env.moment.truth, env.seen.peak
+            quick = _overlap(peak and peak.box, truth)
+            growth = math.log(truth.side / peak.box.side) if peak and truth else 0.0
+            privileged = quick, before, stored, truth is None, min(abs(growth), 1)
             action = guide(state)
             if random.random() < EXPLORATION:
-                action = random.choice(len(Action), p=(0.55, 0.15, 0.15, 0.15))
+                action = random.choice(len(Action), p=(0.4, 0.25, 0.25, 0.1))
             following, reward, ended, _, info = env.step(action)
+            cases += [(one.evidence, (_overlap(one.box, truth), quick)) for one in engine.proposals]
             before = info["iou"] or 0.0
+            failures = failures + 1 if (before < 0.1 if truth else not info["lost"]) else 0
+            ended |= failures >= LONGEST_FAILURE
             if action >= Action.REFRESH and not info["lost"]:
                 stored = before
-            rows.append((state, secrets, action, reward, ended, witness.evidence, before))
+            steps.append((state, privileged, action, reward, ended))
             state = following
             advance(1)
-    kinds = (np.float32, np.float32, np.int64, np.float32, np.bool_, np.float32, np.float32)
-    return Experience(
-        *(np.array(column, kind) for column, kind in zip(zip(*rows, strict=True), kinds, strict=True))
-    )
+    kinds = (np.float32, np.float32, np.int64, np.float32, np.bool_)
+    columns = (np.array(column, kind) for column, kind in zip(zip(*steps, strict=True), kinds, strict=True))
+    return Steps(*columns), Cases(*(np.array(column, np.float32) for column in zip(*cases, strict=True)))
+
+
+def _overlap(box: Box | None, truth: Box | None) -> float:
+    return overlap(box, truth) if box and truth else 0.0

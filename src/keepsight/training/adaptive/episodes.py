@@ -1,0 +1,139 @@
+"""Episodes for the verifier and the policy. Real clips rarely lose their target, so most are edited."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.random import Generator
+from PIL import Image
+
+from keepsight.box import Box, overlap
+from keepsight.core.frames import as_frame
+from keepsight.training.clips import Clip, Episodes, Moment
+from keepsight.training.hardships import Hardships
+from keepsight.training.matcher import colours, compositing
+from keepsight.training.matcher.compositing import Cutout, Matrix, Pixels, Warp
+from keepsight.training.matcher.corpus import Corpus, cut_out, pick
+from keepsight.training.stills import Still
+
+LENGTH = 60  # frames
+LEAST_SHOWN = 0.25  # of a target, for it to count as present
+
+
+class EditedEpisodes:
+    """Footage as it is, or with an occluder, a look-alike, a pan away, a cut, or a pasted target."""
+
+    def __init__(self, clips: Sequence[Clip], stills: Sequence[Still] = ()) -> None:
+        self._corpus, self._plain = Corpus(clips, stills), Episodes(clips, LENGTH, strides=(1, 1, 1, 2, 3))
+        self._occluded = Hardships(self._plain, share=1, longest=20)
+
+    def __call__(self, random: Generator) -> Iterator[Moment]:
+        kind = random.random()
+        moments = (self._occluded if kind < 0.15 else self._plain)(random)
+        if kind > 0.8:
+            moments = self._with_pasted_target(moments, random)
+        elif random.random() < 0.2:
+            moments = self._with_look_alike(moments, random)
+        if kind >= 0.15 and random.random() < 0.2:
+            moments = self._turning_away(moments, random)
+        return _degraded(moments, random) if random.random() < 0.25 else moments
+
+    def _with_pasted_target(self, moments: Iterator[Moment], random: Generator) -> Iterator[Moment]:
+        """An object from elsewhere wanders over the footage, often among its kind, and may vanish."""
+        target = self._corpus.target(random)
+        cutout = cut_out(target) if target.mask is not None else self._corpus.scrap(random)
+        gone = random.integers(5, 2 * LENGTH) + np.array([0, random.integers(5, 25)])
+        others = [cut_out(self._corpus.rival(random, target)) for _ in range(random.integers(3))]
+        paths: list[Iterator[Box]] = []
+        for time, (frame, _) in enumerate(moments):
+            if not paths:
+                side = random.uniform(0.06, 0.25) * min(frame.width, frame.height)
+                centre = random.uniform(0.25, 0.75, 2) * (frame.width, frame.height)
+                places = [centre + random.normal(0, 1.3 * side, 2) for _ in others] + [centre]
+                paths = [
+                    _wander(random, at, side, one.box)
+                    for at, one in zip(places, [*others, cutout], strict=True)
+                ]
+            pixels, (*boxes, box) = frame.pixels.copy(), map(next, paths)
+            for other, place in zip(others, boxes, strict=True):
+                _paste(pixels, other, place, time)
+            shown = None if gone[0] <= time < gone[1] else _paste(pixels, cutout, box, time)
+            yield Moment(as_frame(pixels), shown)
+
+    def _with_look_alike(self, moments: Iterator[Moment], random: Generator) -> Iterator[Moment]:
+        """Something of the target's size and shape crosses its path, in front of it."""
+        meeting, speed, miss = random.uniform(10, 50), random.normal(0, 0.08, 2), random.normal(0, 0.4, 2)
+        cutout, colour_map, box = None, colours.UNCHANGED, Box(0, 0, 1, 1)
+        for time, (frame, truth) in enumerate(moments):
+            box = truth or box
+            if cutout is None:
+                twin, target = random.random() < 0.4, Still(frame.pixels, box)
+                cutout = cut_out(target if twin else self._corpus.rival(random, target))
+                colour_map = colours.disguise(random) if twin else colour_map
+            place = Box.from_centre(*(box.centre + (miss + speed * (time - meeting)) * box[2:]), box.w, box.h)
+            pixels = frame.pixels.copy()
+            if time:
+                _paste(pixels, cutout, place, time, colour_map)
+            yield Moment(as_frame(pixels), truth)
+
+    def _turning_away(self, moments: Iterator[Moment], random: Generator) -> Iterator[Moment]:
+        """The view pans or cuts to other footage for a while. It may come back shifted."""
+        other, start, gap = self._corpus.clip(random), random.integers(4, 25), random.integers(5, 25)
+        ramp, axis, sign = pick(random, (1, 1, 6, 12)), random.integers(2), pick(random, (-1, 1))
+        return_shift, box = random.uniform(-0.3, 0.3, 2) * (ramp == 1), Box(0, 0, 1, 1)
+        for time, (frame, truth) in enumerate(moments):
+            box, size = truth or box, (frame.width, frame.height)
+            progress = np.interp(time, start + np.cumsum([0, ramp, gap, ramp]), (0, 1, 1, 0))
+            shift = return_shift * size * (time > start + gap)
+            out = size[axis] - box[axis] + 4 if sign > 0 else -box[axis] - box[axis + 2] - 4
+            shift[axis] += progress * (out if ramp > 1 else 2 * sign * size[axis])
+            x, y = np.rint(shift).astype(int).tolist()
+            if x == y == 0:
+                yield Moment(frame, truth)
+                continue
+            picture = Image.fromarray(other.pixels[time % len(other)]).resize(size, Image.Resampling.NEAREST)
+            picture.paste(Image.fromarray(frame.pixels), (x, y))
+            moved = truth and _visible(Box(box.x + x, box.y + y, box.w, box.h), *size)
+            yield Moment(as_frame(np.asarray(picture)), moved)
+
+
+def _degraded(moments: Iterator[Moment], random: Generator) -> Iterator[Moment]:
+    """Smaller, and often grey, as older and cheaper footage is."""
+    factor, mode = 0, pick(random, ("L", "RGB"))
+    for frame, truth in moments:
+        factor = factor or max(int((truth.side if truth else 0) / random.uniform(14, 35)), 1)
+        picture = Image.fromarray(frame.pixels).reduce(factor).convert(mode)
+        yield Moment(as_frame(np.asarray(picture)), truth and Box(*(number / factor for number in truth)))
+
+
+def _wander(random: Generator, centre: Matrix, side: float, shape: Box) -> Iterator[Box]:
+    """A smooth path about `centre`, with slow changes of size and shape."""
+    reach, rates = np.append(random.uniform(0, 3, 2) * side, (0.3, 0.15)), random.uniform(0.02, 0.13, 4)
+    reach *= random.choice((-1, 1), 4) * (random.random() < 0.85)
+    for time in range(LENGTH + 1):
+        x, y, growth, stretch = reach * np.sin(rates * time)
+        w, h = side / shape.side * np.exp([growth + stretch, growth - stretch]) * shape[2:]
+        yield Box.from_centre(centre[0] + x, centre[1] + y, w, h)
+
+
+def _paste(
+    pixels: Pixels, cutout: Cutout, box: Box, time: int, colour_map: Matrix = colours.UNCHANGED
+) -> Box | None:
+    """Draw `cutout` at `box`, swaying with `time`. Gives the box of what shows."""
+    margin = 0.3 * max(box.w, box.h)
+    left, top = max(int(box.x - margin), 0), max(int(box.y - margin), 0)
+    part = pixels[top : max(int(box.y + box.h + margin), 0), left : max(int(box.x + box.w + margin), 0)]
+    canvas, (x, y) = np.ascontiguousarray(part.transpose(2, 0, 1), np.float32), box.centre
+    affine = compositing.placement(cutout.box, (x - left, y - top), box[2:], 0.2 * math.sin(time / 9), False)
+    waves = np.array([[0.04 * box.side, 4 / box.side, time / 4 + turn] for turn in range(4)])
+    cx, cy, w, h = compositing.draw_cutout(
+        canvas, canvas[0].copy(), cutout, Warp(affine, waves), colour_map, 1.0
+    )
+    part[:] = canvas.clip(0, 255).transpose(1, 2, 0)
+    return _visible(Box.from_centre(cx + left, cy + top, w, h), pixels.shape[1], len(pixels))
+
+
+def _visible(box: Box, width: int, height: int) -> Box | None:
+    x, y = max(box.x, 0), max(box.y, 0)
+    inside = Box(x, y, min(box.x + box.w, width) - x, min(box.y + box.h, height) - y)
+    return inside if overlap(inside, box) >= LEAST_SHOWN else None

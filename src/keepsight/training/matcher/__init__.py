@@ -1,0 +1,1 @@
+"""Training the matcher, which is the long memory of `default` and `fast`."""
