@@ -16,6 +16,9 @@ def command(
     stills: Annotated[
         list[Path] | None, typer.Option(help="A folder of pictures with masks or boxes. Repeat for more.")
     ] = None,
+    footage: Annotated[
+        list[Path] | None, typer.Option(help="A folder of videos for models to label. Repeat for more.")
+    ] = None,
     val: Annotated[Path | None, typer.Option(help="Sequences to score the result on.")] = None,
     fine_tune: Annotated[bool, typer.Option("--fine-tune", help="Start from the shipped matcher.")] = False,
     steps: Annotated[
@@ -34,7 +37,13 @@ def command(
     if steps is None:
         steps = FINE_TUNING_STEPS if fine_tune else STEPS
     scores = train_default(
-        dataset, stills or [], val, output, Recipe(steps, policy_steps, seed, fine_tune), device
+        dataset,
+        stills or [],
+        footage or [],
+        val,
+        output,
+        Recipe(steps, policy_steps, seed, fine_tune),
+        device,
     )
     if scores:
         print(f"Validation AUC: {scores['auc']}")

@@ -71,7 +71,7 @@ def _from_mask(path: Path, size: Size) -> Iterator[Instance]:
         numbers = ndimage.label(levels >= 128, np.ones((3, 3)))[0]
     areas = np.bincount(numbers.ravel(), minlength=2)[1:]
     for number in np.flatnonzero(areas > (0 if indexed else FRAGMENT * areas.max())):
-        yield from _masked(numbers == number + 1)
+        yield from outlined(numbers == number + 1)
 
 
 def _from_yolo(path: Path, size: Size) -> Iterator[Instance]:
@@ -116,10 +116,10 @@ def _drawn(polygons: Sequence[NDArray[np.float64]], size: Size) -> Iterator[Inst
     mask = Image.new("1", size)
     for points in polygons:
         ImageDraw.Draw(mask).polygon(points.ravel().tolist(), fill=1)
-    return _masked(np.asarray(mask))
+    return outlined(np.asarray(mask))
 
 
-def _masked(mask: NDArray[np.bool_]) -> Iterator[Instance]:
+def outlined(mask: NDArray[np.bool_]) -> Iterator[Instance]:
     if corners := Image.fromarray(mask).getbbox():
         x0, y0, x1, y1 = map(float, corners)
         yield Instance(Box(x0, y0, x1 - x0, y1 - y0), mask)

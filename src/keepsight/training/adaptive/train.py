@@ -44,6 +44,7 @@ from keepsight.training.checkpoints import load_checkpoint, save_checkpoint
 from keepsight.training.clips import Clip, load_clips, split_clips
 from keepsight.training.devices import choose_device
 from keepsight.training.export import export_onnx
+from keepsight.training.footage import load_footage
 from keepsight.training.matcher.corpus import Corpus
 from keepsight.training.matcher.fit import Schedule, fit_matcher, validate_matcher
 from keepsight.training.matcher.graphs import export_matcher
@@ -66,15 +67,17 @@ class Recipe:
     seed: int = 0
     fine_tune: bool = False  # start from the shipped matcher, and not from ImageNet's backbone
 
-    def command(self, still_folders: int) -> str:
+    def command(self, still_folders: int, footage_folders: int) -> str:
         options = f"--steps {self.steps} --policy-steps {self.policy_steps} --seed {self.seed}"
-        options += " --stills FOLDER" * still_folders + " --fine-tune" * self.fine_tune
+        options += " --stills FOLDER" * still_folders + " --footage FOLDER" * footage_folders
+        options += " --fine-tune" * self.fine_tune
         return f"keepsight train default DATASET -o DIR {options}"
 
 
 def train_default(
     dataset: Path,
     stills: Sequence[Path],
+    footage: Sequence[Path],
     validation: Path | None,
     output: Path,
     recipe: Recipe,
@@ -86,12 +89,12 @@ def train_default(
         raise KeepsightError(
             f"{output} holds weights from Keepsight 0.3.0 or earlier. Choose another output folder."
         )
-    objects, clips = load_stills(stills), load_clips(dataset)
+    objects, clips, filmed = load_stills(stills), load_clips(dataset), load_footage(footage)
     seen_clips, held_clips = split_clips(clips, HOLD_OUT_EVERY)
     seen_objects, held_objects = split_stills(objects)
     validation_clips = load_clips(validation) if validation else []
 
-    net = _train_matcher(Corpus(seen_clips, seen_objects), output, recipe, target)
+    net = _train_matcher(Corpus(seen_clips, seen_objects, filmed), output, recipe, target)
     scores = validate_matcher(net, validation_clips) if validation_clips else {}
     export_matcher(net, output)
     # A copy, so that the folder works as it is whatever features a later release ships.
@@ -104,9 +107,10 @@ def train_default(
     _train_heads(engine, EditedEpisodes(held_clips, held_objects), output, recipe)
 
     facts = {
-        "command": recipe.command(len(stills)),
+        "command": recipe.command(len(stills), len(footage)),
         "seed": recipe.seed,
-        "data": f"{dataset.resolve().name}: {len(clips)} targets; {len(objects)} objects in stills",
+        "data": f"{dataset.resolve().name}: {len(clips)} targets; {len(objects)} objects in stills; "
+        f"{len(filmed)} in model-labelled footage",
         "validation": scores,
         "settings": AdaptiveSettings().as_dict(),
         "signature": engine.signature(),

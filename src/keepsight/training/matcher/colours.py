@@ -15,7 +15,8 @@ def compose(second: Matrix, first: Matrix) -> Matrix:
 
 
 def lighting(random: Generator, strength: float) -> Matrix:
-    """A change of brightness, contrast, colour balance and saturation."""
+    """A change of brightness, contrast, colour balance and saturation. A few are harsh."""
+    strength *= 2.5 if random.random() < 0.1 else 1
     exposure, contrast, saturation, *balance = np.exp(
         random.normal(0, strength, 6) * (1, 0.7, 0.8, 0.25, 0.25, 0.25)
     )

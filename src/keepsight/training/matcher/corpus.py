@@ -15,12 +15,18 @@ from keepsight.training.stills import Still
 
 STILLS_A_CLIP = 25  # as many stills teach about as much as one clip
 MOST_STILLS = 0.62  # of the examples; only clips show how things really move
+SHOTS_A_CLIP, MOST_FOOTAGE = 10, 0.2  # the same for objects in model-labelled footage
 
 
 class Corpus:
-    def __init__(self, clips: Sequence[Clip], stills: Sequence[Still] = ()) -> None:
-        self.stills, self._episodes = stills, Episodes(clips, 0)
+    def __init__(
+        self, clips: Sequence[Clip], stills: Sequence[Still] = (), footage: Sequence[list[Still]] = ()
+    ) -> None:
+        self.stills, self.footage, self._episodes = stills, footage, Episodes(clips, 0)
         self.counts = {"targets": len(clips), "frames": sum(map(len, clips)), "stills": len(stills)}
+        # How many objects the teachers keep depends on the CPU's rounding.
+        self.counts["footage"] = bool(footage)
+        self.footage_share = min(len(footage) / (len(footage) + SHOTS_A_CLIP * len(clips)), MOST_FOOTAGE)
         self.still_share = min(len(stills) / (len(stills) + STILLS_A_CLIP * len(clips)), MOST_STILLS)
         self.poses = [poses for clip in clips if len(poses := _masked(clip)) >= 2]
         random = np.random.default_rng(0)
@@ -31,6 +37,8 @@ class Corpus:
 
     def target(self, random: Generator) -> Still:
         """Any labelled object."""
+        if random.random() < self.footage_share / 2:
+            return pick(random, pick(random, self.footage))
         if random.random() < self.still_share * 1.3:
             return pick(random, self.stills)
         clip = self.clip(random)
@@ -55,7 +63,7 @@ class Corpus:
     def scrap(self, random: Generator) -> Cutout:
         """A random shape cut from a picture."""
         source = self.target(random)
-        return Cutout(source.pixels, patch(random, source), pick(random, self._shapes))
+        return Cutout(source.pixels, patch(random, source).box, pick(random, self._shapes))
 
     def anything(self, random: Generator) -> Cutout:
         return self.scrap(random) if random.random() < 0.35 else cut_out(self.target(random))
@@ -72,24 +80,24 @@ def moment(clip: Clip, index: int) -> Still:
 
 def cut_out(still: Still) -> Cutout:
     """With a soft edge if it has no mask."""
-    pixels, box, mask = still
+    pixels, box, mask, _ = still
     if mask is None:
         return Cutout(pixels, Box.from_centre(*box.centre, 1.1 * box.w, 1.1 * box.h), OVAL)
     return Cutout(pixels, box, mask)
 
 
-def patch(random: Generator, still: Still) -> Box:
+def patch(random: Generator, still: Still) -> Still:
     """A box with something in it: a part of the object, or the busiest of a few random places."""
-    pixels, box, mask = still
-    if box.side < 30 or random.random() < 0.4:
-        return busy_place(random, pixels)
+    pixels, box, mask, _ = still
+    if box.side < 30 or random.random() < 0.35:
+        return Still(pixels, busy_place(random, pixels))
     side, stretch = max(min(box.w, box.h) * random.uniform(0.35, 0.8), 14), math.exp(random.normal(0, 0.2))
-    # Often the top: a person's head is the part that people track most.
-    down = side / stretch / 2 / box.h if random.random() < 0.5 else random.uniform(0.15, 0.85)
+    down = side / stretch / 2 / box.h if random.random() < 0.35 else random.uniform(0.15, 0.85)
     across = random.uniform(0.3, 0.7)
     if mask is not None and len(solid := np.flatnonzero(mask[min(int(down * len(mask)), len(mask) - 1)])):
         across = solid[len(solid) // 2] / mask.shape[1]
-    return Box.from_centre(box.x + box.w * across, box.y + box.h * down, side * stretch, side / stretch)
+    part = Box.from_centre(box.x + box.w * across, box.y + box.h * down, side * stretch, side / stretch)
+    return Still(pixels, part) if mask is None else Still(pixels, part, OVAL, (box, mask))
 
 
 def busy_place(random: Generator, pixels: Pixels) -> Box:

@@ -1,7 +1,8 @@
 """The matcher's training loop.
 
-The learning rate is level, and then falls to zero in a cool-down. The state from before the cool-down is
-kept, so a finished run can be made longer, and equals one that was that long from the start.
+The learning rate falls slowly, whatever the run's length, and then to zero in a cool-down. The state from
+before the cool-down is kept, so a finished run can be made longer, and equals one that was that long from the
+start.
 """
 
 import json
@@ -33,7 +34,8 @@ from keepsight.training.progress import progress_bar
 LEVEL, COOLING = "matcher-level.safetensors", "matcher-cooling.safetensors"  # the two checkpoints
 BATCHES = ((8, NARROW),) * 4 + ((5, WIDE),)  # groups of five crops, and their size, in turn
 WARM_UP = 50  # steps
-COOL_DOWN = 0.25  # the last share of the steps
+SETTLING = 4000  # steps, from which the learning rates fall as a power of the step
+COOL_DOWN = 0.15  # the last share of the steps
 CHECKPOINT_EVERY = 250
 LEVELS = 64  # of a 7-bit weight, on each side of zero
 
@@ -51,7 +53,7 @@ class Schedule:
     def rate(self, step: int) -> float:
         """The share of the full learning rates, for a `step` from 1."""
         cooled = max(step - 1 - self.level_steps, 0) / (self.steps - self.level_steps)
-        return self.pace * min(step / WARM_UP, 1) * (1 - cooled**0.7)
+        return self.pace * min(step / WARM_UP, (1 + step / SETTLING) ** -0.35) * (1 - cooled**0.7)
 
 
 def fit_matcher(

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from keepsight.training.matcher.network import MatcherNet
 
 LEARNING_RATE = 3e-3
-BACKBONE_RATE = 6e-3  # relative to the size of each layer's weights
+BACKBONE_RATE = 5e-3  # relative to the size of each layer's weights
 # Muon's steps have a fixed size, so decay settles each layer's norm, and with it the relative step.
 DECAY = 0.03
 

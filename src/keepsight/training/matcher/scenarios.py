@@ -54,8 +54,10 @@ def real(corpus: Corpus, random: Generator) -> Scenario:
 
 
 def any_scenario(corpus: Corpus, random: Generator) -> Scenario:
-    if random.random() < 0.1:
+    if random.random() < 0.11:
         return _part(corpus, random)
+    if random.random() < corpus.footage_share:
+        return _filmed(corpus, random)
     if random.random() < corpus.still_share:
         return _still(corpus, random)
     kind = random.random()
@@ -66,10 +68,11 @@ def any_scenario(corpus: Corpus, random: Generator) -> Scenario:
 
 def _part(corpus: Corpus, random: Generator) -> Scenario:
     """A box that holds no whole object, as when a face or a sign is followed."""
-    whole = corpus.target(random)
-    other = corpus.target(random)
-    part = Still(whole.pixels, patch(random, whole))
-    return Scenario([View.of(part)] * GROUP, [Still(other.pixels, patch(random, other))], 0.8)
+    part, other = (patch(random, corpus.target(random)) for _ in range(2))
+    views = [View.of(part)] * GROUP
+    if part.body and random.random() < 0.6:
+        views[2:] = _elsewhere(corpus, random, [part] * 3)
+    return Scenario(views, [other], 1.4 if part.body else 0.8)
 
 
 def _still(corpus: Corpus, random: Generator) -> Scenario:
@@ -90,17 +93,28 @@ def _still(corpus: Corpus, random: Generator) -> Scenario:
 
 def _poses(corpus: Corpus, random: Generator) -> Scenario:
     """A clip's masked target, whose changes of pose are real, in its own scene and in another."""
-    poses = pick(random, corpus.poses)
-    picks = random.integers(len(poses), size=2)[list(PAIR_OF)] + random.integers(-1, 2, GROUP) * (
-        0,
-        1,
-        0,
-        1,
-        1,
-    )
-    stills = [poses[i] for i in picks.clip(0, len(poses) - 1)]
+    stills = _in_turn(random, pick(random, corpus.poses))
     views = [*map(View.of, stills[:2]), *_elsewhere(corpus, random, stills[2:])]
     return Scenario(views, [corpus.rival(random, stills[0])], 0.7)
+
+
+def _filmed(corpus: Corpus, random: Generator) -> Scenario:
+    """The same from model-labelled footage, with others of its kind."""
+    stills, *others = (pick(random, corpus.footage) for _ in range(9))
+    stills = _in_turn(random, stills)
+    views = list(map(View.of, stills))
+    if random.random() < 0.45:
+        views[2:] = _elsewhere(corpus, random, stills[2:])
+    # A head for a head.
+    others.sort(key=lambda poses: (poses[0].body is None) != (stills[0].body is None))
+    return Scenario(views, [poses[0] for poses in others[:2]], 0.7)
+
+
+def _in_turn(random: Generator, poses: list[Still]) -> list[Still]:
+    """One for each crop: neighbours within a pair, and others between the pairs."""
+    picks = random.choice(len(poses), 2, replace=False)[list(PAIR_OF)]
+    picks += random.integers(-1, 2, GROUP) * (0, 1, 0, 1, 1)
+    return [poses[i] for i in picks.clip(0, len(poses) - 1)]
 
 
 def _scrap(corpus: Corpus, random: Generator) -> Scenario:

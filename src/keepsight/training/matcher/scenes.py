@@ -64,8 +64,9 @@ class Painter:
         # Blur in crop pixels, as from enlarging a small target.
         softness = random.uniform(2, 7) if self._chance(0.22) else 0.0
         self.softness = softness, softness * (random.random() < 0.7)
+        part = scenario.views[0].target.body is not None
         # The user's idea of the box, relative to the labeller's: shifts in sides, and log sizes.
-        self.reframing = random.normal(0, (0.06, 0.08, 0.2, 0.2)) * self._chance(0.18)
+        self.reframing = random.normal(0, (0.06, 0.08, 0.2, 0.2)) * self._chance(0.5 if part else 0.22)
         # How a tracker's box has strayed in each pair, in the same terms. The first is often a first frame.
         drifts = random.normal(0, (0.55, 0.55, 0.75, 0.75), (2, 4)) + random.normal(0, 0.7, (2, 1)) * (
             0,
@@ -100,15 +101,15 @@ class Painter:
             self._erase(canvas, cover, view, place)
         for cutout, colour_map in self.distractors:
             # Behind a pasted target anything may stand; a real one must not be hidden by accident.
-            self._paste(
-                canvas, cover, cutout, colour_map, place, random.uniform(0.4 if view.pasted else 0.9, 1.8)
-            )
+            distance = random.uniform(0.4 if view.pasted else 0.9, 1.8)
+            growth = random.uniform(1.5, 3) if view.pasted and self._chance(0.2) else 1.0
+            self._paste(canvas, cover, cutout, colour_map, place, distance, growth)
         if fate == "erased" and self._chance(0.6):
             alike = distractor(self.corpus, random, self.scenario, True)
             self._paste(canvas, cover, *alike, place, random.uniform(0, 0.8))
         if view.pasted and fate != "erased":
             place, cover[:] = self._paste_target(canvas, mask, view, warp), 0
-        if fate == "covered" or (role % 2 and self._chance(0.3)):
+        if fate == "covered" or self._chance((0.05, 0.3)[role % 2]):
             self._occlude(canvas, cover, place, fate == "covered")
         present = fate not in ("away", "erased", "replaced") and _hidden(cover, place) < 0.8
         x, y, w, h = self.reframing
@@ -182,7 +183,13 @@ class Painter:
         cutout, box = cut_out(view.target), view.box
         affine = compositing.placement(cutout.box, box.centre, (box.w, box.h), 0, False)
         warp = warp._replace(affine=affine @ np.vstack([warp.affine, (0, 0, 1)]))
-        return compositing.draw_cutout(canvas, mask, cutout, warp, view.colour_map, self.opacity)
+        opacity = self.opacity
+        if body := view.target.body:
+            # A part comes with its body, or the matcher would learn that a target is always a whole thing.
+            whole = Cutout(cutout.pixels, *body)
+            compositing.draw_cutout(canvas, np.zeros_like(mask), whole, warp, view.colour_map, opacity)
+            opacity = 0.0
+        return compositing.draw_cutout(canvas, mask, cutout, warp, view.colour_map, opacity)
 
     def _paste(
         self,
@@ -192,7 +199,7 @@ class Painter:
         colour_map: Matrix,
         beside: Place,
         distance: float,
-        growth: float = 1.0,
+        growth: float | Matrix = 1.0,
     ) -> None:
         """Paste at about the target's size, `distance` target sides from it."""
         random = self.random
@@ -212,6 +219,9 @@ class Painter:
         distance, growth = (
             random.uniform((0, 1.2), (0.3, 2.4)) if wholly else random.uniform((0.3, 0.6), (0.9, 1.4))
         )
+        if not wholly and self._chance(0.25):
+            # A pole or a rail.
+            distance, growth = distance / 2, random.permutation((0.3, 2.5))
         self._paste(canvas, cover, cutout, colour_map, place, distance, growth)
 
     def _erase(self, canvas: FloatArray, cover: FloatArray, view: View, place: Place) -> None:
