@@ -12,6 +12,7 @@ from keepsight.adaptive.settings import AdaptiveSettings
 from keepsight.adaptive.signals import NAMES
 from keepsight.box import Box, overlap, overlaps
 from keepsight.core.frames import as_frame
+from keepsight.core.steps import finish
 from keepsight.demo import Scene
 from keepsight.models.network import Network
 
@@ -69,12 +70,16 @@ def test_a_target_that_would_fill_the_middle_takes_wide_crops(sizes):
 
 def test_a_learnt_view_is_recognised_until_it_is_forgotten(matcher):
     changed = as_frame(255 - FRAMES[0])
-    before = matcher.centred(changed, FIRST)
+
+    def centred(**options):
+        return finish(matcher.centred(changed, FIRST, **options))
+
+    before = centred()
     matcher.learn(before.response, FIRST, 5)
-    assert matcher.centred(changed, FIRST).logit > before.logit + 1
-    assert matcher.centred(changed, FIRST, first_only=True).logit == before.logit
+    assert centred().logit > before.logit + 1
+    assert centred(first_only=True).logit == before.logit
     matcher.forget()
-    assert matcher.centred(changed, FIRST).logit == before.logit
+    assert centred().logit == before.logit
 
 
 @pytest.mark.parametrize("name", [MATCHER, QUANTISED])

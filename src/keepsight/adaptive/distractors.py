@@ -14,6 +14,7 @@ from keepsight.adaptive.response import Bump, Candidate, best_candidate
 from keepsight.box import Box
 from keepsight.core.crop import crop
 from keepsight.core.frames import Frame, as_frame
+from keepsight.core.steps import Steps
 
 SNAPSHOT_PIXELS, SNAPSHOT_SIDE = 300_000, 36  # the most of the whole picture, and of the target's side
 KNOWN = 8  # distractors that are followed while the target is lost
@@ -37,7 +38,7 @@ class Distractors:
         self._planes[:, rows, columns] = FILL
         self._known: deque[tuple[Box, float]] = deque(maxlen=KNOWN)
 
-    def explain(self, candidate: Candidate, expected: Box, matcher: Matcher) -> bool:
+    def explain(self, candidate: Candidate, expected: Box, matcher: Matcher) -> Steps[bool]:
         """Whether `candidate` is a distractor: it is far from `expected`, where one stood, and no better."""
         if distance(expected, candidate.box) < 1:
             return False
@@ -46,7 +47,9 @@ class Distractors:
                 self._known[i] = candidate.box, logit
                 return True
         place = self._shrunk(candidate.box)
-        response = matcher.respond(self._snapshot, matcher.window(place), candidate.response.first_only)
+        response = yield from matcher.respond(
+            self._snapshot, matcher.window(place), candidate.response.first_only
+        )
         earlier = best_candidate(response, [Bump(place, 1.0)])
         if earlier.posterior < 0 or candidate.logit >= earlier.logit + DISTRACTOR_MARGIN:
             return False

@@ -11,13 +11,14 @@ from keepsight.adaptive.fusion import fuse
 from keepsight.adaptive.matcher import Matcher
 from keepsight.adaptive.motion import Motion, bounded
 from keepsight.adaptive.quick import Peak, QuickFilter
-from keepsight.adaptive.response import Bump, Candidate, best_candidate
+from keepsight.adaptive.response import Bump, Candidate, Taken, best_candidate
 from keepsight.adaptive.search import Search
 from keepsight.adaptive.settings import AdaptiveSettings
 from keepsight.adaptive.signals import History, Match
 from keepsight.adaptive.transitions import State, Verdict, Verifier, is_miss, next_state
-from keepsight.box import Box
+from keepsight.box import Box, overlap, overlaps
 from keepsight.core.frames import FloatArray, Frame
+from keepsight.core.steps import Steps, finish
 from keepsight.core.tracking import Engine, Estimate
 from keepsight.models.network import Providers
 
@@ -67,7 +68,7 @@ class AdaptiveEngine(Engine[Seen]):
 
     def start(self, frame: Frame, box: Box) -> None:
         self.matcher.start(frame, box)
-        match = Match.of(self.matcher.centred(frame, box), None, box)
+        match = Match.of(finish(self.matcher.centred(frame, box)), None, box)
         self._history, self.state = History(box, match), State.TRACKING
         self._auditor = Auditor(frame, box, match.logit, self.matcher, self.settings.audit_every)
         self._restart(frame, box)
@@ -77,16 +78,21 @@ class AdaptiveEngine(Engine[Seen]):
         return Seen(frame, peak, self._history.signals(frame, self._motion, peak, self.settings.price))
 
     def apply(self, seen: Seen, action: int) -> Estimate:
+        return finish(self.applying(seen, action))
+
+    def applying(self, seen: Seen, action: int) -> Steps[Estimate]:
         frame, peak, history = seen.frame, seen.peak, self._history
         self.proposals: list[Proposal] = []  # this frame's, from which the verifier is trained
         frames = history.begin_frame()
+        self._taken = Taken(self.neighbours, peak.expected if peak and not history.misses else None)
+        self._before = self._motion.copy(), self._known, self._search, history.misses
 
         if peak is None:
-            proposal = self._seek(frame)
+            proposal = yield from self._seek(frame)
         elif self.state is State.TRACKING and action == Action.TRUST:
             proposal = self._verify(frame, peak, peak.box)
         else:
-            proposal = self._consult(frame, peak, first_only=action == Action.RECALL)
+            proposal = yield from self._consult(frame, peak, first_only=action == Action.RECALL)
         box, presence, confidence = _believed(proposal, peak, frames)
 
         missed = is_miss(self.state, presence)
@@ -104,13 +110,28 @@ class AdaptiveEngine(Engine[Seen]):
             self._known = self._motion.box
             if proposal.candidate:
                 self._learn(frame, peak, proposal, frames, refresh=action >= Action.REFRESH)
-                self._audit(frame, frames, confidence)
+                yield from self._audit(frame, frames, confidence)
         return Estimate(self._motion.box, max(confidence, parameters.LOST_CONFIDENCE), False)
+
+    def claim(self, frame: Frame, estimate: Estimate) -> float:
+        """By the first view, since the other memories may have learnt the contested target."""
+        likeness = finish(self.matcher.centred(frame, estimate.box, first_only=True))
+        own = self._taken.own
+        return likeness.logit + parameters.CONTINUITY * (overlap(own, estimate.box) if own else 0)
+
+    def concede(self, frame: Frame) -> None:
+        """The frame was a miss after all."""
+        self._motion, self._known, self._search, misses = self._before
+        self._history.misses = misses
+        self.state = next_state(State.DOUBTFUL, 0, misses + 1)
+        self._history.end_frame(None, 0, missed=True, doubted=True)
+        if self.state is not State.LOST:
+            self._motion.move(self._motion.expected(), frame)
 
     def signature(self) -> dict[str, Any]:
         return super().signature() | {"features": self._quick.digest, "matcher": self._digest}
 
-    def _consult(self, frame: Frame, peak: Peak, first_only: bool) -> Proposal:
+    def _consult(self, frame: Frame, peak: Peak, first_only: bool) -> Steps[Proposal]:
         """Ask the matcher about the window's middle, which costs half as much, then about all of it."""
         history, expected = self._history, peak.expected
         trust = min(history.relative(peak), 1) ** 2
@@ -127,27 +148,30 @@ class AdaptiveEngine(Engine[Seen]):
         for window in dict.fromkeys(
             self.matcher.window(aim, narrow) for narrow in (not history.misses, False)
         ):
-            candidate = best_candidate(
-                self.matcher.respond(frame, window, first_only), bumps, parameters.PRIOR_FLOOR
-            )
-            proposal = self._propose(frame, peak, candidate, expected)
+            response = yield from self.matcher.respond(frame, window, first_only)
+            candidate = best_candidate(response, bumps, parameters.PRIOR_FLOOR, self._taken)
+            proposal = yield from self._propose(frame, peak, candidate, expected)
             if proposal.verdict.on_target >= parameters.SURE:
                 break
         return proposal
 
-    def _seek(self, frame: Frame) -> Proposal:
+    def _seek(self, frame: Frame) -> Steps[Proposal]:
         if self._search is None:
             self._search = Search(frame, Box.from_centre(*self._known.centre, *self._history.usual_size))
-        candidate = self._search.best(frame, self.matcher, self.settings.search_windows)
-        return self._propose(frame, None, candidate, self._search.home)
+        candidate = yield from self._search.best(
+            frame, self.matcher, self.settings.search_windows, self._taken
+        )
+        return (yield from self._propose(frame, None, candidate, self._search.home))
 
-    def _propose(self, frame: Frame, peak: Peak | None, candidate: Candidate, expected: Box) -> Proposal:
+    def _propose(
+        self, frame: Frame, peak: Peak | None, candidate: Candidate, expected: Box
+    ) -> Steps[Proposal]:
         proposal = self._verify(
             frame, peak, bounded(candidate.box, frame), Match.of(candidate, peak, expected)
         )
         verdict, distractors = proposal.verdict, self._auditor.distractors
-        if not is_miss(self.state, verdict.on_target) and distractors.explain(
-            candidate, expected, self.matcher
+        if not is_miss(self.state, verdict.on_target) and (
+            yield from distractors.explain(candidate, expected, self.matcher)
         ):
             verdict = verdict._replace(on_target=0.0, good=0.0)
         return proposal._replace(verdict=verdict, candidate=candidate)
@@ -168,12 +192,18 @@ class AdaptiveEngine(Engine[Seen]):
         self._quick.learn(frame, peak, self._known)
         if self.state is State.TRACKING:
             self._history.accustom(self._known, peak, frames)
-            if refresh and proposal.candidate and proposal.verdict.good >= parameters.LEARNED:
+            good = proposal.verdict.good >= parameters.LEARNED
+            if refresh and proposal.candidate and good and not self._crowded():
                 self.matcher.learn(proposal.candidate.response, proposal.box, self._history.view_age)
                 self._history.view_age = 0
 
-    def _audit(self, frame: Frame, frames: int, confidence: float) -> None:
-        if better := self._auditor.check(frame, self._known, frames, confidence):
+    def _crowded(self) -> bool:
+        return bool(
+            len(self.neighbours) and overlaps(self.neighbours, self._known).max() > parameters.CROWDED
+        )
+
+    def _audit(self, frame: Frame, frames: int, confidence: float) -> Steps[None]:
+        if better := (yield from self._auditor.check(frame, self._known, frames, confidence, self._taken)):
             self.matcher.forget()
             self._restart(frame, better)
             self._history.usual_size = better.w, better.h

@@ -16,11 +16,12 @@ from keepsight.adaptive.parameters import (
     SMALL_CONTEXT,
     ramp,
 )
-from keepsight.adaptive.response import Bump, Candidate, Response, best_candidate
+from keepsight.adaptive.response import NOTHING, Bump, Candidate, Response, Taken, best_candidate
 from keepsight.adaptive.settings import AdaptiveSettings
 from keepsight.box import Box
 from keepsight.core.frames import FloatArray, Frame
 from keepsight.core.kernels import kernel
+from keepsight.core.steps import Call, Steps, finish
 from keepsight.models.network import Network, Providers
 
 FIRST, RECENT = 0, 1  # the slots of remembered views
@@ -63,7 +64,7 @@ class Matcher:
         shapes = [*self._networks[self.wide][0].input_shapes[1:5], (2, colour.BINS)]
         blanks = [np.ones(shape, np.float32) for shape in shapes]
         self._views, self._averages = blanks[:2], blanks[2:]
-        views, self._anchors = self._encode(self.respond(frame, self.window(box)), box)
+        views, self._anchors = self._encode(finish(self.respond(frame, self.window(box))), box)
         self._views = [np.stack([part, part], 1) for part in views]
         self.forget()
         self.runs = 0
@@ -74,16 +75,19 @@ class Matcher:
         for slots in self._views:
             slots[:, RECENT] = slots[:, FIRST]
 
-    def centred(self, frame: Frame, box: Box, first_only: bool = False) -> Candidate:
+    def centred(
+        self, frame: Frame, box: Box, first_only: bool = False, taken: Taken = NOTHING
+    ) -> Steps[Candidate]:
         """The candidate at `box`, from the most reliable kind of crop: centred on it and at its size."""
-        response = self.respond(frame, self.window(box, narrow=True), first_only)
-        return best_candidate(response, [Bump(box, QUICK_SPREAD)])
+        response = yield from self.respond(frame, self.window(box, narrow=True), first_only)
+        return best_candidate(response, [Bump(box, QUICK_SPREAD)], taken=taken)
 
-    def respond(self, frame: Frame, window: Window, first_only: bool = False) -> Response:
+    def respond(self, frame: Frame, window: Window, first_only: bool = False) -> Steps[Response]:
         """`first_only` distrusts all that was learnt after the first frame."""
         self.runs += 1
         network, (crop, *rest) = self._networks[window.size][0], self.inputs(frame, window, first_only)
-        cells, *embedding = network(_as_bytes(crop) if network.input_shapes[0][-1] == 4 else crop, *rest)
+        pixels = _as_bytes(crop) if network.input_shapes[0][-1] == 4 else crop
+        cells, *embedding = yield Call(network, (pixels, *rest))
         return Response(window, first_only, crop[0], rest[-2][0, 0], cells[0], embedding)
 
     def inputs(self, frame: Frame, window: Window, first_only: bool = False) -> list[FloatArray]:

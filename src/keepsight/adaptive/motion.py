@@ -1,5 +1,6 @@
 """How the target has been moving."""
 
+import copy
 import math
 
 from keepsight.adaptive.parameters import MOMENTUM
@@ -15,6 +16,11 @@ class Motion:
         self.box = box
         self.usual_innovation = 0.1  # the error of `expected`, in box sides
         self._model = MotionModel(box.centre, MOMENTUM)
+
+    def copy(self) -> Motion:
+        twin = Motion(self.box)
+        twin.usual_innovation, twin._model = self.usual_innovation, copy.copy(self._model)
+        return twin
 
     def expected(self) -> Box:
         (x, y, w, h), (right, down) = self.box, self._model.step()

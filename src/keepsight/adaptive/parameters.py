@@ -47,6 +47,11 @@ AUDIT_WINDOWS = 2  # searched after a failed audit
 SNAPSHOT_EVERY = 3  # passed audits in a row, between pictures of where the distractors stand
 DISTRACTOR_MARGIN = 2.0  # the logit by which a candidate must beat a distractor that stood near it
 
+# Among other tracked objects
+TAKEN_PENALTY = 6.0  # off the logit of a neighbour's target; a far better claim can still win it back
+CROWDED = 0.3  # the overlap with a neighbour from which nothing is learnt
+CONTINUITY = 4.0  # the logits that a claim gains by lying just where its target was expected
+
 
 def ramp(value: float, zero: float, one: float) -> float:
     return min(max((value - zero) / (one - zero), 0), 1)

@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keepsight.adaptive.geometry import STRIDE, Window
-from keepsight.box import Box
+from keepsight.adaptive.parameters import TAKEN_PENALTY
+from keepsight.box import Box, overlap
 from keepsight.core.frames import FloatArray
 from keepsight.core.kernels import kernel
+from keepsight.core.tracking import SAME_TARGET
 
 # Logits above zero count for this much when a cell is chosen: between two that look right, the place decides.
 APPEARANCE_WEIGHT = 0.4
@@ -48,12 +50,28 @@ class Bump(NamedTuple):
     height: float = 1.0
 
 
-def best_candidate(response: Response, bumps: Sequence[Bump], floor: float = 0.0) -> Candidate:
+class Taken(NamedTuple):
+    """Other objects' targets."""
+
+    boxes: NDArray[np.float64]  # (N, 4)
+    own: Box | None = None  # where this one's is expected, if it was just seen
+
+
+NOTHING = Taken(np.zeros((0, 4)))
+
+
+def best_candidate(
+    response: Response, bumps: Sequence[Bump], floor: float = 0.0, taken: Taken = NOTHING
+) -> Candidate:
     """Weigh the cells by a prior of `floor` plus `bumps`."""
     window = response.window
     table = np.array([(*box.centre, spread * box.side, height) for box, spread, height in bumps])
     prior = _prior(table, floor, window.size, *window.centre, *window.extent)
-    cx, cy, w, h, *scores = _best(response.cells, prior, response.colours)
+    cells = response.cells
+    if len(taken.boxes):
+        own = np.array(taken.own or (0.0, 0.0, 0.0, 0.0))
+        cells = _avoiding(cells, taken.boxes, own, window.size, *window.centre, *window.extent)
+    cx, cy, w, h, *scores = _best(cells, prior, response.colours)
     return Candidate(response, window.to_frame(cx, cy, w, h), *scores)
 
 
@@ -72,6 +90,37 @@ def _prior(
                 # Heavy tails: cameras jerk.
                 prior[i, j] += peak / (1 + (dx * dx + dy * dy) / 4) ** 3
     return prior
+
+
+@kernel(nogil=False, fastmath=True)
+def _avoiding(
+    cells: FloatArray,
+    taken: NDArray[np.float64],
+    own: NDArray[np.float64],
+    size: int,
+    cx: float,
+    cy: float,
+    width: float,
+    height: float,
+) -> FloatArray:
+    """With lower logits for the cells whose box is a taken one, and more that than `own`."""
+    cells, across, down = cells.copy(), width / size, height / size
+    for i in range(cells.shape[1]):
+        for j in range(cells.shape[2]):
+            if cells[0, i, j] < -TAKEN_PENALTY:
+                continue
+            w, h = cells[3, i, j] * across, cells[4, i, j] * down
+            x = cx + (cells[1, i, j] - size / 2) * across - w / 2
+            y = cy + (cells[2, i, j] - size / 2) * down - h / 2
+            theirs = 0.0
+            for k in range(len(taken)):
+                theirs = max(theirs, _overlap((x, y, w, h), taken[k]))
+            lead = theirs - max(_overlap((x, y, w, h), own), 0.6 * SAME_TARGET)
+            cells[0, i, j] -= TAKEN_PENALTY * min(max(lead / 0.2, 0.0), 1.0)
+    return cells
+
+
+_overlap = kernel(nogil=False, inline="always")(overlap)
 
 
 @kernel(nogil=False, fastmath=True)

@@ -9,10 +9,11 @@ from keepsight.adaptive.geometry import Window
 from keepsight.adaptive.matcher import Matcher
 from keepsight.adaptive.motion import bounded
 from keepsight.adaptive.parameters import EAGER, PROMISING, SEARCH_CONTEXT, ZOOMS
-from keepsight.adaptive.response import Bump, Candidate, best_candidate
+from keepsight.adaptive.response import Bump, Candidate, Taken, best_candidate
 from keepsight.box import Box
 from keepsight.core.crop import crop
 from keepsight.core.frames import FloatArray, Frame
+from keepsight.core.steps import Steps
 
 MAP_PIXELS = 150_000  # the most that the colour map may read
 USEFUL = 0.4  # of a window's extent, on each side of its centre, in which a target shows well
@@ -36,15 +37,18 @@ class Search:
         distance = np.hypot(self._xs - x, self._ys[:, None] - y) / home.side
         self._nearness = (1 + 2 / (1 + (distance / 4) ** 2)).astype(np.float32)
 
-    def best(self, frame: Frame, matcher: Matcher, number: int, first_only: bool = False) -> Candidate:
+    def best(
+        self, frame: Frame, matcher: Matcher, number: int, taken: Taken, first_only: bool = False
+    ) -> Steps[Candidate]:
         """The best of the next windows. If it is promising, it is judged again from a centred crop."""
-        windows = self._windows(frame, matcher.histograms(first_only), matcher.wide, number)
-        responses = (matcher.respond(frame, window, first_only) for window in windows)
-        candidates = (best_candidate(response, [Bump(self.home, 0.7)], 0.3) for response in responses)
+        candidates = []
+        for window in self._windows(frame, matcher.histograms(first_only), matcher.wide, number):
+            response = yield from matcher.respond(frame, window, first_only)
+            candidates.append(best_candidate(response, [Bump(self.home, 0.7)], 0.3, taken))
         best = max(candidates, key=lambda candidate: candidate.posterior)
-        return (
-            matcher.centred(frame, bounded(best.box, frame), first_only) if best.logit > PROMISING else best
-        )
+        if best.logit > PROMISING:
+            best = yield from matcher.centred(frame, bounded(best.box, frame), first_only, taken)
+        return best
 
     def _windows(self, frame: Frame, counts: FloatArray, size: int, number: int) -> list[Window]:
         """The next frame's `number` windows, or fewer in a long search. Every third window is at home."""

@@ -8,10 +8,17 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from keepsight.box import Box, as_box
 from keepsight.core.errors import KeepsightError
 from keepsight.core.frames import FloatArray, Frame, as_frame, check_channel_order
 from keepsight.core.settings import Settings
+from keepsight.core.steps import Steps, finish
+
+#: Two boxes that overlap more than this are on one target.
+SAME_TARGET = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +47,8 @@ class Engine[SeenT: Seen](ABC):
     settings: Settings
     action_count: int
     state_shape: tuple[int, ...]
+    #: (N, 4): where the other objects of a `MultiTracker` were last seen. An engine may keep off them.
+    neighbours: NDArray[np.float64] = np.zeros((0, 4))
 
     @abstractmethod
     def start(self, frame: Frame, box: Box) -> None:
@@ -52,6 +61,18 @@ class Engine[SeenT: Seen](ABC):
     @abstractmethod
     def apply(self, seen: SeenT, action: int) -> Estimate:
         """Locate the target, then learn."""
+
+    def applying(self, seen: SeenT, action: int) -> Steps[Estimate]:
+        """`apply`, for an engine whose networks gain from batches."""
+        yield from ()
+        return self.apply(seen, action)
+
+    def claim(self, frame: Frame, estimate: Estimate) -> float:
+        """How strongly it holds the `estimate` that it just gave, against another engine of its kind."""
+        return estimate.confidence
+
+    def concede(self, frame: Frame) -> None:  # noqa: B027 (an engine with no search can only go on)
+        """The box that it just gave is on another object's target."""
 
     def signature(self) -> dict[str, Any]:
         """What a learned policy depends on. Engines with weights add those files' digests."""
@@ -96,19 +117,23 @@ class Tracker:
         """Find the target in the next frame."""
         checked = as_frame(frame, self.channel_order)
         with self._lock:
-            if self._size is None:
-                raise KeepsightError("Call init(frame, box) before update(frame).")
-            if self._size != (checked.width, checked.height):
-                raise KeepsightError(
-                    f"The frame size changed from {self._size[0]}x{self._size[1]} to "
-                    f"{checked.width}x{checked.height}. Resize the frame, or call init again."
-                )
-            seen = self.engine.observe(checked)
-            action = self.policy(seen.state)
-            if not 0 <= action < self.engine.action_count:
-                last = self.engine.action_count - 1
-                raise KeepsightError(f"The policy chose action {action!r}; the actions are 0 to {last}.")
-            return self.engine.apply(seen, action)
+            return finish(self.updating(checked))
+
+    def updating(self, frame: Frame) -> Steps[Estimate]:
+        """`update` in steps, for a caller that has this tracker to itself."""
+        if self._size is None:
+            raise KeepsightError("Call init(frame, box) before update(frame).")
+        if self._size != (frame.width, frame.height):
+            raise KeepsightError(
+                f"The frame size changed from {self._size[0]}x{self._size[1]} to "
+                f"{frame.width}x{frame.height}. Resize the frame, or call init again."
+            )
+        seen = self.engine.observe(frame)
+        action = self.policy(seen.state)
+        if not 0 <= action < self.engine.action_count:
+            last = self.engine.action_count - 1
+            raise KeepsightError(f"The policy chose action {action!r}; the actions are 0 to {last}.")
+        return self.engine.applying(seen, action)
 
     def fingerprint(self) -> str:
         """A hash of the settings, weights and policy, by which stored results are known to be current."""

@@ -3,15 +3,20 @@
 import json
 import os
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import batched
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
 from keepsight.core.errors import KeepsightError
 from keepsight.core.frames import FloatArray
+from keepsight.core.steps import Inputs
+
+BATCH = 8  # rows; with more, the activations leave the cache
 
 #: onnxruntime's execution providers, best first: each a name, or a name with its options. None is the CPU.
 type Providers = str | Sequence[str | tuple[str, dict[str, Any]]] | None
@@ -43,6 +48,22 @@ class Network:
 
     def __call__(self, *inputs: NDArray[Any]) -> list[FloatArray]:
         return self._session.run(self._outputs, dict(zip(self.input_names, inputs, strict=True)))
+
+    def each(self, rows: Sequence[Inputs]) -> list[list[FloatArray]]:
+        """A call on each row, made in batches if the model has an axis named "batch"."""
+        answers = []
+        for part in batched(rows, BATCH, strict=False):
+            if len(part) == 1 or self._batching.input_shapes[0][0] != "batch":
+                answers += [self(*row) for row in part]
+            else:
+                outputs = self._batching(*map(np.concatenate, zip(*part, strict=True)))
+                answers += [[output[i : i + 1] for output in outputs] for i in range(len(part))]
+        return answers
+
+    @cached_property
+    def _batching(self) -> Network:
+        dimensions = {name: size for name, size in (self.dimensions or {}).items() if name != "batch"}
+        return Network(self.model, self.threads, self.providers, dimensions)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Network, (self.model, self.threads, self.providers, self.dimensions)

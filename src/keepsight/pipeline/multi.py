@@ -3,16 +3,20 @@
 import copy
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from numbers import Integral
 from typing import Any
 from weakref import WeakSet
 
-from keepsight.box import as_box
+import numpy as np
+
+from keepsight.box import Box, as_box
 from keepsight.core.errors import KeepsightError
 from keepsight.core.frames import Frame, as_frame
+from keepsight.core.steps import finish_together
 from keepsight.core.tracking import Estimate, Tracker
+from keepsight.pipeline.identity import drawn_inside, losers
 from keepsight.presets import check_threads, from_spec
 
 MAX_OBJECTS = 500
@@ -37,19 +41,27 @@ def as_tracker(tracker: str | Tracker, **options: Any) -> Tracker:
 
 
 class MultiTracker:
-    """Follows several objects, each exactly as a tracker of its own would.
+    """Follows several objects, and gives one target one id.
 
     `name` and `options` are those of `create`. The objects are shared out among `threads` threads, by
-    default one for each core.
+    default one for each core. With `independent`, each is followed exactly as a tracker of its own would.
     """
 
     def __init__(
-        self, name: str | Tracker = "default", *, threads: int | None = None, **options: Any
+        self,
+        name: str | Tracker = "default",
+        *,
+        threads: int | None = None,
+        independent: bool = False,
+        **options: Any,
     ) -> None:
         self._threads = count_threads(threads)
         self._blank = as_tracker(name, **options)
         self._trackers: dict[int, Tracker] = {}
         self._status: dict[int, Estimate] = {}
+        self._independent = independent
+        self._nested: set[frozenset[int]] = set()  # pairs that were drawn inside one another
+        self._drawn: set[int] = set()  # since the last update
         self._size: tuple[int, int] | None = None
         self._next_id = 1
         self.__setstate__({})
@@ -72,26 +84,20 @@ class MultiTracker:
     def remove(self, id: int) -> None:
         with self._lock:
             del self._trackers[self._known(id)], self._status[id]
+            self._nested = {pair for pair in self._nested if id not in pair}
 
-    def update(self, frame: Any) -> dict[int, Estimate]:
-        """Find every object in the next frame."""
+    def update(self, frame: Any, *, others: Iterable[Any] = ()) -> dict[int, Estimate]:
+        """Find every object in the next frame. `others` are boxes in it of targets that none may take."""
         with self._lock:
             checked = self._checked(frame)
-            # One shared iterator, so that a thread takes the next object as soon as it is free. Doubtful
-            # objects take longest, so they go first and the threads end together.
-            waiting = iter(sorted(self._trackers, key=lambda id: self._status[id].confidence))
-
-            def work() -> None:
-                for id in waiting:
-                    self._status[id] = self._trackers[id].update(checked)
-
-            helpers = [self._pool.submit(work) for _ in range(min(self._threads, len(self)) - 1)]
-            try:
-                work()
-            finally:
-                wait(helpers)
-            for helper in helpers:
-                helper.result()
+            taken = [as_box(box, checked.width, checked.height) for box in others]
+            before = self.status
+            if not self._independent:
+                self._introduce(taken)
+            self._status |= self._advance(checked)
+            if not self._independent:
+                self._settle(checked, taken, before)
+            self._drawn.clear()
             return self.status
 
     @property
@@ -105,10 +111,60 @@ class MultiTracker:
     def __iter__(self) -> Iterator[int]:
         return iter(list(self._trackers))
 
+    def _introduce(self, taken: list[Box]) -> None:
+        """Tell each engine where the others are."""
+        seen = self._seen()
+        boxes, ids = np.array([*seen.values(), *taken]).reshape(-1, 4), np.array([*seen, *[0] * len(taken)])
+        for id, tracker in self._trackers.items():
+            strangers = ids != id
+            for pair in self._nested:
+                if id in pair:
+                    strangers &= ids != sum(pair) - id
+            tracker.engine.neighbours = boxes[strangers]
+
+    def _advance(self, frame: Frame) -> dict[int, Estimate]:
+        # Doubtful objects take longest, so they are dealt out evenly and the threads end together.
+        ids = sorted(self._trackers, key=lambda id: self._status[id].confidence)
+
+        def work(turn: int) -> dict[int, Estimate]:
+            return finish_together(
+                {id: self._trackers[id].updating(frame) for id in ids[turn :: self._threads]}
+            )
+
+        helpers = [self._pool.submit(work, turn) for turn in range(1, min(self._threads, len(ids)))]
+        try:
+            estimates = work(0)
+        finally:
+            wait(helpers)
+        for helper in helpers:
+            estimates |= helper.result()
+        return estimates
+
+    def _settle(self, frame: Frame, taken: list[Box], before: dict[int, Estimate]) -> None:
+        """Where two are on one target, the weaker claim gives way."""
+        if len(seen := self._seen()) + len(taken) < 2:
+            return
+
+        def strength(id: int) -> float:
+            return self._trackers[id].engine.claim(frame, self._status[id])
+
+        for id in losers(seen, taken, self._nested, strength):
+            self._trackers[id].engine.concede(frame)
+            self._status[id] = Estimate(before[id].box, 0.0, True)
+
+    def _seen(self) -> dict[int, Box]:
+        return {id: estimate.box for id, estimate in self._status.items() if not estimate.lost}
+
     def _start(self, id: int, tracker: Tracker, frame: Any, box: Any) -> None:
         checked = self._checked(frame)
         start = as_box(box, checked.width, checked.height)
         tracker.init(checked, start)
+        self._nested = {pair for pair in self._nested if id not in pair} | {
+            frozenset((id, other))
+            for other, place in self._seen().items()
+            if other != id and drawn_inside(start, place, other in self._drawn)
+        }
+        self._drawn.add(id)
         self._trackers[id], self._status[id] = tracker, Estimate(start, 1.0, False)
         self._size = checked.width, checked.height
 
