@@ -5,15 +5,17 @@ import hashlib
 import json
 import threading
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from keepsight.box import Box, as_box
+from keepsight.box import Box
 from keepsight.core.errors import KeepsightError
 from keepsight.core.frames import FloatArray, Frame, as_frame, check_channel_order
+from keepsight.core.masks import BoolArray, PackedMask
+from keepsight.core.prompts import Prompt, as_prompt
 from keepsight.core.settings import Settings
 from keepsight.core.steps import Steps, finish
 
@@ -28,6 +30,12 @@ class Estimate:
     box: Box
     confidence: float
     lost: bool
+    packed_mask: PackedMask | None = field(default=None, repr=False)
+
+    @property
+    def mask(self) -> BoolArray | None:
+        """The target's pixels, (H, W), in a new array. None where there is no mask."""
+        return self.packed_mask.array() if self.packed_mask else None
 
 
 class Seen(Protocol):
@@ -49,6 +57,8 @@ class Engine[SeenT: Seen](ABC):
     state_shape: tuple[int, ...]
     #: (N, 4): where the other objects of a `MultiTracker` were last seen. An engine may keep off them.
     neighbours: NDArray[np.float64] = np.zeros((0, 4))
+    #: Whether its estimates have masks.
+    gives_masks = False
 
     @abstractmethod
     def start(self, frame: Frame, box: Box) -> None:
@@ -73,6 +83,10 @@ class Engine[SeenT: Seen](ABC):
 
     def concede(self, frame: Frame) -> None:  # noqa: B027 (an engine with no search can only go on)
         """The box that it just gave is on another object's target."""
+
+    def segment(self, frame: Frame, prompt: Box) -> PackedMask:
+        """The object that a box or a `Prompt` means. Changes nothing."""
+        raise KeepsightError("Only the 'accurate' tracker finds masks, or starts from points.")
 
     def signature(self) -> dict[str, Any]:
         """What a learned policy depends on. Engines with weights add those files' digests."""
@@ -104,14 +118,35 @@ class Tracker:
         self._size: tuple[int, int] | None = None
         self._lock = threading.RLock()
 
-    def init(self, frame: Any, box: Any) -> None:
-        """Start from `box` (x, y, w, h) in `frame`, forgetting any earlier target."""
+    def init(
+        self, frame: Any, box: Any = None, *, points: Any = None, avoid: Any = None, mask: Any = None
+    ) -> Estimate:
+        """Start from `box` (x, y, w, h) in `frame`, forgetting any earlier target, and describe this frame.
+
+        In place of the box, or with it, give the target's `mask`, or `points` on it and points to `avoid`.
+        """
         checked = as_frame(frame, self.channel_order)
-        start = as_box(box, checked.width, checked.height)
+        start = as_prompt(checked.width, checked.height, box, points, avoid, mask)
+        if isinstance(start, Prompt) or self.engine.gives_masks:
+            start = self._with_mask(checked, start)
         with self._lock:
             self.engine.start(checked, start)
             self.policy.reset()
             self._size = checked.width, checked.height
+        first = start.mask if isinstance(start, Prompt) and self.engine.gives_masks else None
+        return Estimate(Box(*start), 1.0, False, first)
+
+    def segment(self, frame: Any, box: Any = None, *, points: Any = None, avoid: Any = None) -> Estimate:
+        """The box and the mask that `init` would start from. It leaves the tracker as it is."""
+        checked = as_frame(frame, self.channel_order)
+        found = self._with_mask(checked, as_prompt(checked.width, checked.height, box, points, avoid))
+        return Estimate(Box(*found), 1.0, False, found.mask)
+
+    def _with_mask(self, frame: Frame, start: Box) -> Prompt:
+        if isinstance(start, Prompt) and start.mask:
+            return start
+        boxed = not isinstance(start, Prompt) or start.boxed
+        return Prompt.of_mask(self.engine.segment(frame, start), start if boxed else None)
 
     def update(self, frame: Any) -> Estimate:
         """Find the target in the next frame."""

@@ -10,6 +10,7 @@ from typing import NamedTuple, Protocol
 
 from keepsight.box import Box
 from keepsight.core.errors import KeepsightError
+from keepsight.core.masks import BoolArray, PackedMask
 
 MAX_LABEL = 200
 MAX_KEYFRAMES = 100_000
@@ -49,6 +50,27 @@ class Row(NamedTuple):
     def has_confidence(self) -> bool:
         """False for a row from a file that gives none."""
         return not math.isnan(self.confidence)
+
+    @property
+    def packed_mask(self) -> PackedMask | None:
+        return getattr(self, "_mask", None)
+
+    @property
+    def mask(self) -> BoolArray | None:
+        """The object's pixels, (H, W), in a new array. None where there is no mask."""
+        return self.packed_mask.array() if self.packed_mask else None
+
+    def with_mask(self, mask: PackedMask | None) -> Row:
+        """The mask is no column: rows compare, unpack and tabulate without it, and `_replace` drops it."""
+        if mask is None:
+            return Row(*self)
+        row = _MaskedRow(*self)
+        row._mask = mask
+        return row
+
+
+class _MaskedRow(Row):
+    _mask: PackedMask
 
 
 class Keyframe(NamedTuple):

@@ -66,20 +66,20 @@ class MultiTracker:
         self._next_id = 1
         self.__setstate__({})
 
-    def add(self, frame: Any, box: Any) -> int:
-        """Start following `box` in `frame`, and return its id. Ids count from 1 and are never reused."""
+    def add(self, frame: Any, box: Any = None, **prompt: Any) -> int:
+        """Start an object as `Tracker.init` does. Returns its id; ids count from 1 and are never reused."""
         with self._lock:
             if len(self) >= MAX_OBJECTS:
                 raise KeepsightError(f"The limit is {MAX_OBJECTS} objects at a time.")
             id = self._next_id
-            self._start(id, copy.copy(self._blank), frame, box)
+            self._start(id, copy.copy(self._blank), frame, box, **prompt)
             self._next_id += 1
             return id
 
-    def correct(self, id: int, frame: Any, box: Any) -> None:
+    def correct(self, id: int, frame: Any, box: Any = None, **prompt: Any) -> None:
         """Start object `id` afresh from `box` in `frame`."""
         with self._lock:
-            self._start(id, self._trackers[self._known(id)], frame, box)
+            self._start(id, self._trackers[self._known(id)], frame, box, **prompt)
 
     def remove(self, id: int) -> None:
         with self._lock:
@@ -155,17 +155,16 @@ class MultiTracker:
     def _seen(self) -> dict[int, Box]:
         return {id: estimate.box for id, estimate in self._status.items() if not estimate.lost}
 
-    def _start(self, id: int, tracker: Tracker, frame: Any, box: Any) -> None:
+    def _start(self, id: int, tracker: Tracker, frame: Any, box: Any, **prompt: Any) -> None:
         checked = self._checked(frame)
-        start = as_box(box, checked.width, checked.height)
-        tracker.init(checked, start)
+        first = tracker.init(checked, box, **prompt)
         self._nested = {pair for pair in self._nested if id not in pair} | {
             frozenset((id, other))
             for other, place in self._seen().items()
-            if other != id and drawn_inside(start, place, other in self._drawn)
+            if other != id and drawn_inside(first.box, place, other in self._drawn)
         }
         self._drawn.add(id)
-        self._trackers[id], self._status[id] = tracker, Estimate(start, 1.0, False)
+        self._trackers[id], self._status[id] = tracker, first
         self._size = checked.width, checked.height
 
     def _checked(self, image: Any) -> Frame:
