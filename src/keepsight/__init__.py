@@ -9,10 +9,12 @@ if TYPE_CHECKING:
     from keepsight.core.errors import EndedEarlyError, KeepsightError
     from keepsight.core.tracking import Estimate, Tracker
     from keepsight.pipeline import MultiTracker, track
+    from keepsight.pipeline.detected import DetectionTracker
     from keepsight.presets import create
 
 __all__ = [
     "Box",
+    "DetectionTracker",
     "EndedEarlyError",
     "Estimate",
     "KeepsightError",
@@ -28,6 +30,7 @@ _HOMES = {
     "EndedEarlyError": "core.errors",
     "Estimate": "core.tracking",
     "KeepsightError": "core.errors",
+    "DetectionTracker": "pipeline.detected",
     "MultiTracker": "pipeline",
     "Tracker": "core.tracking",
     "create": "presets",

@@ -89,7 +89,7 @@ class MultiTracker:
     def update(self, frame: Any, *, others: Iterable[Any] = ()) -> dict[int, Estimate]:
         """Find every object in the next frame. `others` are boxes in it of targets that none may take."""
         with self._lock:
-            checked = self._checked(frame)
+            checked = self.check(frame)
             taken = [as_box(box, checked.width, checked.height) for box in others]
             before = self.status
             if not self._independent:
@@ -156,7 +156,7 @@ class MultiTracker:
         return {id: estimate.box for id, estimate in self._status.items() if not estimate.lost}
 
     def _start(self, id: int, tracker: Tracker, frame: Any, box: Any, **prompt: Any) -> None:
-        checked = self._checked(frame)
+        checked = self.check(frame)
         first = tracker.init(checked, box, **prompt)
         self._nested = {pair for pair in self._nested if id not in pair} | {
             frozenset((id, other))
@@ -167,7 +167,8 @@ class MultiTracker:
         self._trackers[id], self._status[id] = tracker, first
         self._size = checked.width, checked.height
 
-    def _checked(self, image: Any) -> Frame:
+    def check(self, image: Any) -> Frame:
+        """`image` as a frame, if it can be this group's next."""
         frame = as_frame(image, self._blank.channel_order)
         if self._trackers and self._size and self._size != (frame.width, frame.height):
             raise KeepsightError(
