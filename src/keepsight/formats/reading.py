@@ -8,15 +8,15 @@ from itertools import groupby, zip_longest
 from operator import attrgetter
 from pathlib import Path
 
-from keepsight.box import as_box
 from keepsight.core.errors import KeepsightError
+from keepsight.core.prompts import as_prompt
 from keepsight.formats.coco import read_coco
 from keepsight.formats.cvat import read_cvat
 from keepsight.formats.markup import parse_xml, read_json_rows
 from keepsight.formats.mlt import read_mlt
 from keepsight.formats.rows import MAX_KEYFRAMES, Keyframe, Row, Video, check_keyframe_count
 from keepsight.formats.table import read_text
-from keepsight.formats.track_table import TrackTable, parse_track_table
+from keepsight.formats.track_table import TrackTable, parse_points, parse_track_table, read_flags
 from keepsight.formats.yolo import read_yolo
 
 #: With the lost and absent rows that a file only implies.
@@ -37,13 +37,16 @@ def read_keyframes(
     track = _parse(Path(path), video, start, MAX_KEYFRAMES + 1)
     check_keyframe_count(len(track.table), path)
     keyframes = []
+    corrections = read_flags(track.table, "correction").tolist()
+    clicks = list(zip(track.table.texts("points"), track.table.texts("avoid"), strict=True))
     for place, row in enumerate(track.rows(taken or {})):
         if row.absent or not row.lost:
             try:
-                box = None if row.absent else as_box(row.box, video.width, video.height)
+                drawn, points = None if math.isnan(row.x) else row.box, map(parse_points, clicks[place])
+                box = None if row.absent else as_prompt(video.width, video.height, drawn, *points)
             except KeepsightError as error:
                 raise track.table.error(place, str(error)) from None
-            keyframes.append(Keyframe(row.frame, box, row.id, row.label))
+            keyframes.append(Keyframe(row.frame, box, row.id, row.label, corrections[place]))
     if not keyframes:
         raise KeepsightError(f"{path} holds no keyframes.")
     return keyframes
@@ -65,6 +68,8 @@ def read_track(
     """
     track = _parse(Path(path), video, start, None)
     rows = sorted(track.rows({}), key=attrgetter("id", "frame"))
+    if any(math.isnan(row.x) and not row.lost for row in rows):
+        raise KeepsightError(f"{path} has clicks in place of boxes. Give it to `track --keyframes` first.")
     if not rows:
         raise KeepsightError(f"{path} holds no rows.")
     last = max(row.frame for row in rows)

@@ -76,13 +76,15 @@ class _MaskedRow(Row):
 class Keyframe(NamedTuple):
     """A box that starts object `id` at `frame`, or corrects it there.
 
-    None marks the object absent from `frame` until its next box.
+    None marks the object absent from `frame` until its next box. A `correction` changes only the stretch
+    in which the object's track is wrong, where any other box starts the track afresh.
     """
 
     frame: int
     box: Box | None
     id: int = 1
     label: str = ""
+    correction: bool = False
 
 
 class Video(Protocol):

@@ -31,6 +31,7 @@ _OTHER_CONVENTIONS = re.compile(r"x2|xmax|xbr|right|cx|xc|xcent(er|re)|cent(er|r
 # A spreadsheet's #DIV/0! or #N/A is a broken value, and skipping its row would shift the others.
 _COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A)")
 _COUNTS = ("frame", "id")
+_TEXTS = ("label", "points", "avoid")
 
 
 @dataclass
@@ -110,7 +111,7 @@ class Table:
 
     @cached_property
     def _decimal_mark(self) -> str | None:
-        numeric = {name: cells for name, cells in self.columns.items() if name != "label"}
+        numeric = {name: cells for name, cells in self.columns.items() if name not in _TEXTS}
         if self.separator in ("", ",", " ") and not any("," in "".join(cells) for cells in numeric.values()):
             return "."
         marks = (decimal_mark(cell, name in _COUNTS) for name, cells in numeric.items() for cell in cells)

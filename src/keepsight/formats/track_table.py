@@ -16,7 +16,7 @@ from keepsight.formats.rows import TRACK_COLUMNS, Row, Video, check_label, label
 from keepsight.formats.table import Table, parse_table
 
 REQUIRED = ("frame", *BOX_COLUMNS)
-OPTIONAL = ("time", "id", "confidence", "lost", "label", "absent")
+OPTIONAL = ("time", "id", "confidence", "lost", "label", "absent", "correction", "points", "avoid")
 
 _MOT_COLUMNS = ("frame", "id", *BOX_COLUMNS, "confidence", "column 8", "column 9", "column 10")
 _FLAGS = dict.fromkeys(("true", "yes", "y", "x"), "1") | dict.fromkeys(("false", "no", "n", ""), "0")
@@ -43,7 +43,8 @@ class TrackTable:
         frames = [frame - self.first_frame for frame in table.whole_numbers("frame", self.first_frame)]
         labels, absent = read_labels(table), read_flags(table, "absent")
         lost = read_flags(table, "lost") | absent
-        boxes = read_box_columns(table, optional=lost)
+        clicked = np.array(table.texts("points")) != "" if "points" in table else False
+        boxes = read_box_columns(table, optional=lost | clicked)
         boxes[:, :2] -= self.first_pixel
         if any(table.texts("id")):
             ids = table.whole_numbers("id")
@@ -108,6 +109,14 @@ def read_flags(table: Table, name: str) -> NDArray[np.bool_]:
     values = table.numbers(name)
     table.require((values == 0) | (values == 1), name, "0 or 1")
     return values == 1
+
+
+def parse_points(cell: str) -> list[tuple[float, float]]:
+    """`(120 45) (130.5 50)` is two points. The brackets keep a spreadsheet from seeing a number or a date."""
+    pair = r"\(\s*(\d+\.?\d*)[\s,;]+(\d+\.?\d*)\s*\)"
+    if re.sub(pair, "", cell).strip(" ,;"):
+        raise KeepsightError(f"Points are written as (x y) (x y), not {cell!r:.40}.")
+    return [(float(x), float(y)) for x, y in re.findall(pair, cell)]
 
 
 def read_box_columns(table: Table, optional: NDArray[np.bool_]) -> NDArray[np.float64]:

@@ -11,6 +11,7 @@ from itertools import chain
 from pathlib import Path
 
 from keepsight.core.errors import KeepsightError, unknown
+from keepsight.core.prompts import Prompt
 from keepsight.formats.coco import write_coco
 from keepsight.formats.cvat import write_cvat
 from keepsight.formats.mlt import write_mlt
@@ -135,10 +136,22 @@ def write_rows(
 
 
 def keyframes_csv(keyframes: Sequence[Keyframe]) -> str:
-    """The table that `--keyframes` reads."""
-    header = ["frame", *"xywh", "id", "label", *["absent"] * any(key.box is None for key in keyframes)]
-    records = (
-        (key.frame, *(key.box or [""] * 4), key.id, label_to_cell(key.label), int(key.box is None))
-        for key in keyframes
-    )
-    return "".join(_csv_line(*cells[: len(header)]) for cells in (header, *records))
+    """The table that `--keyframes` reads. Columns after the label appear only if some row needs them."""
+    records = list(map(_keyframe_cells, keyframes))
+    optional = ("absent", "correction", "points", "avoid")
+    header = ["frame", *"xywh", "id", "label", *(name for name in optional if any(r[name] for r in records))]
+    return _csv_line(*header) + "".join(_csv_line(*map(record.get, header)) for record in records)
+
+
+def _keyframe_cells(key: Keyframe) -> dict[str, object]:
+    prompt = key.box if isinstance(key.box, Prompt) else Prompt(0, 0, 0, 0)
+    return {
+        "frame": key.frame,
+        **(dict(zip("xywh", key.box, strict=True)) if key.box and prompt.boxed else {}),
+        "id": key.id,
+        "label": label_to_cell(key.label),
+        "absent": int(key.box is None),
+        "correction": int(key.correction),
+        "points": " ".join(f"({x} {y})" for x, y in prompt.points),
+        "avoid": " ".join(f"({x} {y})" for x, y in prompt.avoid),
+    }

@@ -5,9 +5,9 @@ from numpy.typing import NDArray
 
 from keepsight.box import overlaps
 
-#: A track is an array with a row a frame, in these columns.
-TIME, BOX, CONFIDENCE, LOST = 0, slice(1, 5), 5, 6
-WIDTH = 7
+#: A track is an array with a row a frame, in these columns. MASK is a mask's number in some store, or 0.
+TIME, BOX, CONFIDENCE, LOST, MASK = 0, slice(1, 5), 5, 6, 7
+WIDTH = 8
 
 Track = NDArray[np.float64]
 
@@ -45,6 +45,12 @@ def merge(forward: Track, backward: Track) -> Track:
     merged[0], merged[-1] = forward[0], backward[-1]
 
     # A lost row holds the last known box, and for the backward track that lies in the future.
-    known = np.maximum.accumulate(np.where(merged[:, LOST] == 0, np.arange(len(merged)), 0))
-    merged[:, BOX] = merged[known, BOX]
+    merged[:, BOX] = merged[last_found(merged), BOX]
     return merged
+
+
+def last_found(track: Track) -> NDArray[np.int64]:
+    """For each row, the latest up to it that is not lost; itself if there is none."""
+    places = np.arange(len(track))
+    latest = np.maximum.accumulate(np.where(track[:, LOST] == 0, places, -1))
+    return np.where(latest < 0, places, latest)

@@ -105,6 +105,10 @@ class MultiTracker:
         """Each object's latest estimate."""
         return dict(self._status)
 
+    @property
+    def gives_masks(self) -> bool:
+        return self._blank.engine.gives_masks
+
     def __len__(self) -> int:
         return len(self._trackers)
 

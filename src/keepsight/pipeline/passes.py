@@ -1,21 +1,21 @@
-"""Carry out a plan: a backward pass if any stretch needs one, then a forward pass, with rows in order."""
+"""Carry out a plan: a backward pass if any stretch needs one, a forward pass, and then the corrections."""
 
 import heapq
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-
-import numpy as np
 
 from keepsight.core.errors import EndedEarlyError, KeepsightError
 from keepsight.core.tracking import Tracker
-from keepsight.formats.rows import Row
-from keepsight.pipeline.merge import Track, merge
+from keepsight.formats.rows import Keyframe, Row
+from keepsight.pipeline.corrections import correct, follow
+from keepsight.pipeline.merge import MASK, Track, merge
 from keepsight.pipeline.multi import MultiTracker
-from keepsight.pipeline.plan import Gap, Stretch
+from keepsight.pipeline.plan import Stretch
 from keepsight.pipeline.progress import Progress
-from keepsight.pipeline.sweep import Leg, spans, sweep
-from keepsight.video.ahead import read_ahead
-from keepsight.video.source import Picture, Pictures, Recording, Source
+from keepsight.pipeline.settling import settle
+from keepsight.pipeline.sweep import Leg, Masks, legs_of, pictures_for, spans, sweep
+from keepsight.pipeline.tracks import as_rows, rows_of, tracks_of
+from keepsight.video.source import Picture, Recording, Source
 
 
 class Passes:
@@ -27,27 +27,27 @@ class Passes:
         tracker: Tracker,
         threads: int,
         progress: Progress,
+        independent: bool = False,
     ) -> None:
         self._source, self._labels, self._threads, self._progress = source, labels, threads, progress
-        self._group = MultiTracker(tracker, threads=threads)
+        self._stretches, self._tracker, self._independent = stretches, tracker, independent
+        self._has_corrections = any(stretch.corrections for stretch in stretches)
+        self._group = MultiTracker(tracker, threads=threads, independent=independent)
+        self._masks: Masks = {}
         self._failure: BaseException | None = None
         self._forward: dict[Leg, Stretch] = {}
         self._backward: dict[Stretch, Leg] = {}
         for stretch in stretches:
-            last_row = None if stretch.stop is None else stretch.stop - 1
-            # Between keyframes on neighbouring frames there is nothing to track.
-            if stretch.last and stretch.stop and not (stretch.first and stretch.start == last_row):
-                self._backward[stretch] = Leg(stretch.stop, stretch.start, stretch.last)
-            if isinstance(stretch, Gap):
-                self._forward[Leg(stretch.start, last_row, stretch.held, tracked=False)] = stretch
-            elif stretch.first:
-                end = stretch.stop if stretch in self._backward else last_row
-                self._forward[Leg(stretch.start, end, stretch.first)] = stretch
+            forward, backward = legs_of(stretch)
+            if forward:
+                self._forward[forward] = stretch
+            if backward:
+                self._backward[stretch] = backward
 
     @property
     def single_pass(self) -> bool:
         """Whether watchers get each picture once, in order, with all of its rows."""
-        return not self._backward
+        return not (self._backward or self._has_corrections)
 
     def expected_total(self) -> int | None:
         """About how many pictures both passes will take."""
@@ -60,6 +60,11 @@ class Passes:
         return total
 
     def rows(self) -> Generator[Row]:
+        yield from self._corrected(self._plain_rows()) if self._has_corrections else self._plain_rows()
+        if self._failure:
+            raise self._failure
+
+    def _plain_rows(self) -> Iterator[Row]:
         with self._keeping_rows():
             for picture, _ in self._pass(list(self._backward.values()), -1):
                 self._progress.report(picture)
@@ -70,8 +75,6 @@ class Passes:
                 row = row._replace(**latest[row.id].box._asdict())
             latest[row.id] = row
             yield row
-        if self._failure:
-            raise self._failure
 
     def _forward_rows(self) -> Iterator[Row]:
         # Rows wait in `ready` while any object is between two keyframes, for those rows are not yet known.
@@ -86,8 +89,7 @@ class Passes:
                     if leg not in unmerged:
                         rows = self._as_rows(stretch, picture.index, leg.take())
                     elif picture.index == leg.end:
-                        track = merge(leg.take(), self._backward[unmerged.pop(leg)].take()[::-1])
-                        rows = self._as_rows(stretch, stretch.start, track[:-1])
+                        rows = self._merged(stretch, leg, self._backward[unmerged.pop(leg)])
                     else:
                         known_until = min(known_until, stretch.start)
                     for row in rows:
@@ -107,6 +109,12 @@ class Passes:
             ready += self._backward_rows(stretch, stretch.start + len(track))
         yield from sorted(ready)
 
+    def _merged(self, stretch: Stretch, *legs: Leg) -> Iterator[Row]:
+        forward, backward = (leg.take() for leg in legs)
+        yield from self._as_rows(stretch, stretch.start, merge(forward, backward[::-1])[:-1])
+        for number in (*forward[:, MASK], *backward[:, MASK]) if self._masks else ():
+            self._masks.pop(int(number), None)
+
     def _backward_rows(self, stretch: Stretch, start: int) -> Iterator[Row]:
         """The backward track alone, from frame `start` or from as far back as it got."""
         leg = self._backward[stretch]
@@ -115,24 +123,30 @@ class Passes:
         return self._as_rows(stretch, max(first, start), track[max(start - first, 0) :])
 
     def _as_rows(self, stretch: Stretch, start: int, track: Track) -> Iterator[Row]:
-        label, absent = self._labels[stretch.id], isinstance(stretch, Gap) and stretch.absent
-        for frame, (time, x, y, w, h, confidence, lost) in enumerate(map(np.ndarray.tolist, track), start):
-            yield Row(frame, time, stretch.id, x, y, w, h, confidence, bool(lost), label, absent)
+        return as_rows(stretch, start, track, self._labels[stretch.id], self._masks.pop)
 
     def _pass(self, legs: list[Leg], direction: int) -> Iterator[tuple[Picture, list[Leg]]]:
-        pictures = self._pictures(legs, direction)
-        # A live source has a thread of its own, and a queue would only add delay.
-        if legs and self._threads > 1 and not self._source.live:
-            pictures = read_ahead(pictures)
-        return sweep(pictures, legs, self._group, direction)
+        pictures = pictures_for(self._source, legs, direction, self._threads)
+        return sweep(pictures, legs, self._group, direction, self._masks)
 
-    def _pictures(self, legs: list[Leg], direction: int) -> Pictures:
-        for start, stop in spans(legs)[::direction]:
-            if direction > 0:
-                yield from self._source.frames(start, stop)
-            else:
-                assert isinstance(self._source, Recording) and stop is not None
-                yield from self._source.frames_backward(start, stop)
+    def _corrected(self, rows: Iterable[Row]) -> Iterator[Row]:
+        """No row is final before the last correction is tracked, so they all wait."""
+        tracks = tracks_of(rows, self._masks)
+        changed = correct(tracks, self._stretches, self._follow)
+        settle(tracks, self._stretches, changed, self._independent)
+        return rows_of(tracks, self._stretches, self._labels, self._masks.get)
+
+    def _follow(self, key: Keyframe, direction: int, reference: Track) -> Track | None:
+        if self._failure:
+            return None
+        assert isinstance(self._source, Recording) and key.box
+        leg = Leg(key.frame, None, key.box)
+        with self._keeping_rows():
+            for picture in follow(self._source, self._tracker, leg, direction, reference, self._masks):
+                self._progress.total = max(self._progress.total or 0, self._progress.done + 1)
+                self._progress.report(picture)
+            return leg.take()
+        return None
 
     @contextmanager
     def _keeping_rows(self) -> Iterator[None]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from keepsight.box import as_box
 from keepsight.core.errors import KeepsightError
+from keepsight.core.prompts import as_prompt
 from keepsight.core.tracking import Tracker
 from keepsight.formats.reading import read_keyframes
 from keepsight.formats.rows import MAX_KEYFRAMES, Keyframe, Row, check_keyframe_count, check_label
@@ -96,9 +97,10 @@ def check_keyframes(
     return [
         Keyframe(
             frame_number("A keyframe's frame", key.frame),
-            None if key.box is None else as_box(key.box, source.width, source.height),
+            None if key.box is None else as_prompt(source.width, source.height, key.box),
             frame_number("A keyframe's id", key.id),
             check_label(key.label),
+            bool(key.correction),
         )
         for key in keys
     ]
