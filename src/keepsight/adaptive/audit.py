@@ -29,8 +29,7 @@ class Auditor:
         if self._waited < self._every:
             return None
         self._waited = 0
-        own = yield from self._matcher.centred(frame, box, first_only=True)
-        self.logit = own.logit if overlap(own.box, box) > 0.5 else min(own.logit, 0.0)
+        yield from self.vouch(frame, box)
         if self.logit < parameters.VOUCHED:
             self._passed = 0
             return (yield from self._better(frame, box, taken))
@@ -39,6 +38,12 @@ class Auditor:
         if self._passed % parameters.SNAPSHOT_EVERY == 0:
             self.distractors = Distractors(frame, box)
         return None
+
+    def vouch(self, frame: Frame, box: Box) -> Steps[float]:
+        """The first view's logit for `box`."""
+        own = yield from self._matcher.centred(frame, box, first_only=True)
+        self.logit = own.logit if overlap(own.box, box) > 0.5 else min(own.logit, 0.0)
+        return self.logit
 
     def _better(self, frame: Frame, box: Box, taken: Taken) -> Steps[Box | None]:
         """Search at the size that was last vouched for: a box that drifts often swells or shrinks too."""

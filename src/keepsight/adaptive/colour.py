@@ -40,6 +40,18 @@ def histograms(image: FloatArray, cx: float, cy: float, w: float, h: float) -> F
 
 
 @kernel(nogil=False, fastmath=True)
+def resemblance(one: FloatArray, other: FloatArray) -> float:
+    """The Bhattacharyya coefficient of two histograms, at half the levels: light shifts a colour a little."""
+    half = LEVELS // 2
+    coarse = np.zeros((2, half**3), np.float32)
+    for i in range(BINS):
+        place = (i // LEVELS**2 // 2 * half + i // LEVELS % LEVELS // 2) * half + i % LEVELS // 2
+        coarse[0, place] += one[i]
+        coarse[1, place] += other[i]
+    return float(np.sqrt(coarse[0] * coarse[1]).sum())
+
+
+@kernel(nogil=False, fastmath=True)
 def likelihood(image: FloatArray, counts: FloatArray) -> FloatArray:
     """(H / 4, W / 4): from -1 for the surroundings' colours, through 0 for unseen ones, to 1."""
     out = np.zeros((image.shape[1] // 4, image.shape[2] // 4), np.float32)

@@ -68,7 +68,7 @@ class AdaptiveEngine(Engine[Seen]):
 
     def start(self, frame: Frame, box: Box) -> None:
         self.matcher.start(frame, box)
-        match = Match.of(finish(self.matcher.centred(frame, box)), None, box)
+        match = Match.of(finish(self.matcher.centred(frame, box)), None, box, 1.0)
         self._history, self.state = History(box, match), State.TRACKING
         self._auditor = Auditor(frame, box, match.logit, self.matcher, self.settings.audit_every)
         self._restart(frame, box)
@@ -95,7 +95,7 @@ class AdaptiveEngine(Engine[Seen]):
             proposal = yield from self._consult(frame, peak, first_only=action == Action.RECALL)
         box, presence, confidence = _believed(proposal, peak, frames)
 
-        missed = is_miss(self.state, presence)
+        missed = is_miss(self.state, presence, history.misses)
         self.state = next_state(self.state, presence, history.misses + 1 if missed else 0)
         history.end_frame(proposal.match, presence, missed, doubted=self.state is not State.TRACKING)
 
@@ -161,16 +161,23 @@ class AdaptiveEngine(Engine[Seen]):
         candidate = yield from self._search.best(
             frame, self.matcher, self.settings.search_windows, self._taken
         )
+        # The recent view may be of whatever hid the target, so the first must have its say on a find.
+        self._history.anchor = candidate.logit
+        if candidate.logit > parameters.PROMISING:
+            self._history.anchor = yield from self._auditor.vouch(frame, bounded(candidate.box, frame))
         return (yield from self._propose(frame, None, candidate, self._search.home))
 
     def _propose(
         self, frame: Frame, peak: Peak | None, candidate: Candidate, expected: Box
     ) -> Steps[Proposal]:
         proposal = self._verify(
-            frame, peak, bounded(candidate.box, frame), Match.of(candidate, peak, expected)
+            frame,
+            peak,
+            bounded(candidate.box, frame),
+            Match.of(candidate, peak, expected, self.matcher.resemblance(candidate)),
         )
         verdict, distractors = proposal.verdict, self._auditor.distractors
-        if not is_miss(self.state, verdict.on_target) and (
+        if not is_miss(self.state, verdict.on_target, self._history.misses) and (
             yield from distractors.explain(candidate, expected, self.matcher)
         ):
             verdict = verdict._replace(on_target=0.0, good=0.0)

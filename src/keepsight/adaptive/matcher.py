@@ -101,6 +101,12 @@ class Matcher:
     def histograms(self, first_only: bool) -> FloatArray:
         return (self._anchors if first_only else self._averages)[-1]
 
+    def resemblance(self, candidate: Candidate) -> float:
+        """From 0 to 1: how like the target's its colours are."""
+        response = candidate.response
+        counts = colour.histograms(response.image, *response.window.to_crop(candidate.box))
+        return colour.resemblance(counts[0], self.histograms(first_only=False)[0])
+
     def learn(self, response: Response, box: Box, frames: int) -> None:
         """Keep `box` as the recent view, and blend it into the averages as much as over `frames` frames."""
         views, fresh = self._encode(response, box)

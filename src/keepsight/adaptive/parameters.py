@@ -6,6 +6,7 @@ FOLLOWED = 0.15  # from here up a doubtful box is followed; below, the frame is 
 FOUND = 0.4  # from here up a lost target is found
 OVERRULING = 0.1  # by which the quick filter's box must be likelier than the matcher's, to be taken
 LEARNED = 0.6  # the chance of a good box from which the matcher learns it
+USUAL_ABSENCE = 20  # frames. After longer, a return in any one frame is less likely, in proportion
 PATIENCE = 4  # misses in a row that make it lost
 LOST_CONFIDENCE = 0.1  # the reported confidence is under this while lost, and only then
 
@@ -33,6 +34,7 @@ MEMORY_RATE = 0.02  # of the averages, for each frame
 ANCHORING = 0.3  # the share of the averages that the first view keeps for good
 VIEW_EVERY = 5  # frames between recent views, for the fixed rules
 USUAL_RATE = 0.06  # of the signals' usual levels
+CLUTTER_RATES = 0.01, 0.15  # at which the level of other things' logits falls, and rises
 
 # The search for a lost target
 ZOOMS = (1.7, 0.58, 2.6, 0.36)  # it may come back nearer or farther
@@ -49,7 +51,7 @@ DISTRACTOR_MARGIN = 2.0  # the logit by which a candidate must beat a distractor
 
 # Among other tracked objects
 TAKEN_PENALTY = 6.0  # off the logit of a neighbour's target; a far better claim can still win it back
-CROWDED = 0.3  # the overlap with a neighbour from which nothing is learnt
+CROWDED = 0.3  # the overlap with a neighbour from which a box may be its target, and is not learnt
 CONTINUITY = 4.0  # the logits that a claim gains by lying just where its target was expected
 
 

@@ -8,11 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keepsight.adaptive.geometry import STRIDE, Window
-from keepsight.adaptive.parameters import TAKEN_PENALTY
-from keepsight.box import Box, overlap
+from keepsight.adaptive.parameters import CROWDED, TAKEN_PENALTY
+from keepsight.box import Box, overlap, overlaps
 from keepsight.core.frames import FloatArray
 from keepsight.core.kernels import kernel
-from keepsight.core.tracking import SAME_TARGET
 
 # Logits above zero count for this much when a cell is chosen: between two that look right, the place decides.
 APPEARANCE_WEIGHT = 0.4
@@ -67,11 +66,16 @@ def best_candidate(
     window = response.window
     table = np.array([(*box.centre, spread * box.side, height) for box, spread, height in bumps])
     prior = _prior(table, floor, window.size, *window.centre, *window.extent)
-    cells = response.cells
-    if len(taken.boxes):
+    cx, cy, w, h, *scores = _best(response.cells, prior, response.colours)
+    # Only a contest changes the answer, so objects that keep apart get the tracks that they would alone.
+    if (
+        len(taken.boxes)
+        and scores[0] > 0
+        and overlaps(taken.boxes, window.to_frame(cx, cy, w, h)).max() > CROWDED
+    ):
         own = np.array(taken.own or (0.0, 0.0, 0.0, 0.0))
-        cells = _avoiding(cells, taken.boxes, own, window.size, *window.centre, *window.extent)
-    cx, cy, w, h, *scores = _best(cells, prior, response.colours)
+        cells = _avoiding(response.cells, taken.boxes, own, window.size, *window.centre, *window.extent)
+        cx, cy, w, h, *scores = _best(cells, prior, response.colours)
     return Candidate(response, window.to_frame(cx, cy, w, h), *scores)
 
 
@@ -115,7 +119,7 @@ def _avoiding(
             theirs = 0.0
             for k in range(len(taken)):
                 theirs = max(theirs, _overlap((x, y, w, h), taken[k]))
-            lead = theirs - max(_overlap((x, y, w, h), own), 0.6 * SAME_TARGET)
+            lead = theirs - max(_overlap((x, y, w, h), own), CROWDED)
             cells[0, i, j] -= TAKEN_PENALTY * min(max(lead / 0.2, 0.0), 1.0)
     return cells
 

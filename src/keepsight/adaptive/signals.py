@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from keepsight.adaptive.motion import Motion, clearance, distance
-from keepsight.adaptive.parameters import USUAL_RATE
+from keepsight.adaptive.parameters import CLUTTER_RATES, USUAL_RATE
 from keepsight.adaptive.quick import Peak
 from keepsight.adaptive.response import Candidate
 from keepsight.box import Box, overlap
@@ -58,6 +58,10 @@ EVIDENCE = (
     "presence",  # the logit of the last frame's chance of being on the target
     "steadiness",  # log(1 + frames since the last miss)
     "anchor",  # the first view's logit at the last audit
+    "relative_anchor",  # less its usual level
+    "resemblance",  # of the box's colours to the target's
+    "relative_resemblance",
+    "lead",  # the logit, less what other things in the scene have reached
     "side",  # log of the box's side in pixels
 )
 INDEX = {name: i for i, name in enumerate(NAMES)}
@@ -75,14 +79,22 @@ class Match:
     runner_up: float
     agreement: float
     jump: float
+    resemblance: float
 
     @classmethod
-    def of(cls, candidate: Candidate, peak: Peak | None, expected: Box) -> Match:
+    def of(cls, candidate: Candidate, peak: Peak | None, expected: Box, resemblance: float) -> Match:
         posterior, logit = (max(value, -LOGIT_RANGE) for value in (candidate.posterior, candidate.logit))
         agreement = overlap(candidate.box, peak.box) if peak else 0.0
         jump = math.log1p(distance(expected, candidate.box))
         return cls(
-            posterior, logit, candidate.quality, candidate.colour, candidate.runner_up, agreement, jump
+            posterior,
+            logit,
+            candidate.quality,
+            candidate.colour,
+            candidate.runner_up,
+            agreement,
+            jump,
+            resemblance,
         )
 
 
@@ -96,6 +108,7 @@ class History:
         self.usual_size = box.w, box.h
         # The first frame matches itself better than any later one will.
         self._usual_logit, self._usual_peak, self._usual_colour = match.logit - 1, 0.8, match.colour
+        self._usual_anchor, self._usual_resemblance, self._clutter = match.logit - 2, 0.92, match.runner_up
         self._usual_disagreement, self._matched_peak = 0.2, 1.0
 
     def begin_frame(self) -> int:
@@ -108,6 +121,8 @@ class History:
         self.misses, self.steady = (self.misses + 1, 0) if missed else (0, self.steady + 1)
         if match:
             self.match, self.age = match, 0
+            other = max(match.runner_up, match.logit if missed else -LOGIT_RANGE, -LOGIT_RANGE / 2)
+            self._clutter += CLUTTER_RATES[other > self._clutter] * (other - self._clutter)
 
     def relative(self, peak: Peak) -> float:
         return max(peak.height / self._usual_peak, 0.0)
@@ -119,6 +134,8 @@ class History:
         self._usual_peak += rate * (max(peak.height, 0.05) - self._usual_peak)
         self._usual_logit += rate * (match.logit - self._usual_logit)
         self._usual_colour += rate * (match.colour - self._usual_colour)
+        self._usual_anchor += rate / 4 * (self.anchor - self._usual_anchor)
+        self._usual_resemblance += rate * (match.resemblance - self._usual_resemblance)
         self._usual_disagreement += rate * (1 - match.agreement - self._usual_disagreement)
 
     def signals(self, frame: Frame, motion: Motion, peak: Peak | None, price: float) -> FloatArray:
@@ -142,6 +159,10 @@ class History:
             math.log(presence / (1 - presence)),
             math.log1p(min(self.steady, 30)),
             self.anchor,
+            self.anchor - self._usual_anchor,
+            match.resemblance,
+            match.resemblance - self._usual_resemblance,
+            match.logit - self._clutter,
             math.log(min(box.side, 100)),
         )
         return np.array(values, np.float32)

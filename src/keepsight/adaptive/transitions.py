@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keepsight.adaptive.parameters import FOLLOWED, FOUND, PATIENCE, SURE
+from keepsight.adaptive.parameters import FOLLOWED, FOUND, PATIENCE, SURE, USUAL_ABSENCE
 from keepsight.adaptive.signals import EVIDENCE
 from keepsight.core.frames import FloatArray
 from keepsight.models.network import Network
@@ -43,9 +43,14 @@ class NetworkVerifier:
         return Verdict(*self._network(evidence[self._columns])[0][0].tolist())
 
 
-def is_miss(state: State, presence: float) -> bool:
-    """Whether a box with this chance of being on the target is not to be followed."""
-    return presence < (FOUND if state is State.LOST else FOLLOWED)
+def is_miss(state: State, presence: float, misses: int) -> bool:
+    """Whether a box with this chance of being on the target is not to be followed, after `misses` in a row.
+
+    The verifier knows only short absences, and a long search would in the end accept some stranger.
+    """
+    if state is not State.LOST:
+        return presence < FOLLOWED
+    return presence * (1 - FOUND) < (1 - presence) * FOUND * max(misses / USUAL_ABSENCE, 1)
 
 
 def next_state(state: State, presence: float, misses: int) -> State:

@@ -18,7 +18,7 @@ from keepsight.formats.table import Table, parse_table
 REQUIRED = ("frame", *BOX_COLUMNS)
 OPTIONAL = ("time", "id", "confidence", "lost", "label", "absent", "correction", "points", "avoid")
 
-_MOT_COLUMNS = ("frame", "id", *BOX_COLUMNS, "confidence", "column 8", "column 9", "column 10")
+MOT_COLUMNS = ("frame", "id", *BOX_COLUMNS, "confidence", "column 8", "column 9", "column 10")
 _FLAGS = dict.fromkeys(("true", "yes", "y", "x"), "1") | dict.fromkeys(("false", "no", "n", ""), "0")
 
 
@@ -73,7 +73,7 @@ def parse_track_table(
     path: Path, text: str, video: Video | None, start: int | None, most: int | None
 ) -> TrackTable:
     """A table with a header, or bare numbers: OTB's four, a keyframe's five, MOT's or Keepsight's own."""
-    layouts = [REQUIRED, BOX_COLUMNS, *(_MOT_COLUMNS[:width] for width in (7, 9, 10))]
+    layouts = [REQUIRED, BOX_COLUMNS, *(MOT_COLUMNS[:width] for width in (7, 9, 10))]
     table = parse_table(path, text, REQUIRED, OPTIONAL, layouts, most)
     if table.headed or not len(table) or len(table.columns) == len(REQUIRED):
         return TrackTable(table)

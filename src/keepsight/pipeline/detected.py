@@ -12,7 +12,6 @@ from keepsight.core.tracking import Estimate, Tracker
 from keepsight.pipeline.multi import MultiTracker
 from keepsight.pipeline.trend import Errors, Trend
 
-DETECTED = 0.999  # the confidence of a detector's box; 1 is a person's
 MATCHED = 0.1  # the least overlap of a detection and its object
 MISSED_WEIGHT = 0.6  # of that overlap, for an object that the last detections lacked
 STALE_FRAMES, STALE_ROUNDS = 30, 3  # without a detection; a lost object needs only the frames
@@ -39,38 +38,36 @@ class DetectionTracker:
             as_box(box, checked.width, checked.height) for box in (() if detections is None else detections)
         ]
         tracked = self._group.update(checked)
-        status = {id: self._trends[id].advance(estimate, checked) for id, estimate in tracked.items()}
+        for trend in self._trends.values():
+            trend.age += 1
         if detections is not None:
-            status |= self._take(checked, found, tracked, status)
+            self._take(checked, found, tracked)
+        status = {id: self._trends[id].estimate(one, checked) for id, one in self._group.status.items()}
         for id, trend in list(self._trends.items()):
             if trend.age > STALE_FRAMES and (status[id].lost or trend.missed >= STALE_ROUNDS):
                 self._group.remove(id)
                 del self._trends[id], status[id]
         return status
 
-    def _take(
-        self, frame: Frame, found: list[Box], tracked: dict[int, Estimate], status: dict[int, Estimate]
-    ) -> dict[int, Estimate]:
-        owners, taken = self._assign(found, tracked, status), {}
+    def _take(self, frame: Frame, found: list[Box], tracked: dict[int, Estimate]) -> None:
+        owners = self._assign(frame, found, tracked)
         for trend in self._trends.values():
             trend.missed += 1
         for place, box in enumerate(found):
             if (id := owners.get(place)) is None:
-                id = self._group.add(frame, box)
-                self._trends[id] = Trend(box, self._errors)
+                self._trends[self._group.add(frame, box)] = Trend(box, self._errors)
             else:
                 self._trends[id].detect(box, tracked[id], self._errors)
                 if tracked[id].lost or overlap(tracked[id].box, box) < SETTLED:
                     self._group.correct(id, frame, box)
-            taken[id] = Estimate(box, DETECTED, False)
-        return taken
 
-    def _assign(
-        self, found: list[Box], tracked: dict[int, Estimate], status: dict[int, Estimate]
-    ) -> dict[int, int]:
+    def _assign(self, frame: Frame, found: list[Box], tracked: dict[int, Estimate]) -> dict[int, int]:
         """The id for each place in `found` that has one."""
-        ids, boxes = list(status), np.array(found).reshape(-1, 1, 1, 4)
-        guesses = [(status[id].box, tracked[id].box, self._trends[id].expected()) for id in ids]
+        ids, boxes = list(self._trends), np.array(found).reshape(-1, 1, 1, 4)
+        guesses = [
+            (trend.estimate(tracked[id], frame).box, tracked[id].box, trend.expected())
+            for id, trend in self._trends.items()
+        ]
         shared = overlaps(boxes, np.array(guesses).reshape(-1, 3, 4))
         worth = (2 * shared[:, :, 0] + shared.max(2)) / 3 * (shared.max(2) >= MATCHED)
         worth *= [MISSED_WEIGHT if self._trends[id].missed else 1 for id in ids]

@@ -13,6 +13,7 @@ from keepsight.box import Box, overlap
 from keepsight.core.frames import Frame
 from keepsight.core.tracking import Estimate
 
+DETECTED = 0.999  # the confidence of a detector's box; 1 is a person's
 MOMENTUM = np.array([0.7, 0.7, 0.4, 0.4])  # the newest step's share of the velocity, for place and for size
 OWN_RATE, SHARED_RATE = 0.3, 0.05  # at which errors are learnt, by an object and by all together
 DOUBT = 0.5  # the error that a tracker is expected to add at no confidence
@@ -35,15 +36,15 @@ class Errors:
 class Trend:
     def __init__(self, box: Box, errors: Errors) -> None:
         self.age = self.missed = 0  # frames since its detection, and runs of the detector since
-        self._state, self._errors = _as_state(box), copy.copy(errors)
+        self._box, self._state, self._errors = box, _as_state(box), copy.copy(errors)
         self._velocity: NDArray[np.float64] | None = None
 
     def expected(self) -> Box:
         return _as_box(self._state if self._velocity is None else self._state + self.age * self._velocity)
 
-    def advance(self, tracked: Estimate, frame: Frame) -> Estimate:
-        """The next frame's estimate."""
-        self.age += 1
+    def estimate(self, tracked: Estimate, frame: Frame) -> Estimate:
+        if not self.age:
+            return Estimate(self._box, DETECTED, False)
         expected, errors = self.expected(), self._errors
         x, y = expected.centre
         if self.missed and tracked.confidence < LIKELY:
@@ -66,7 +67,7 @@ class Trend:
             self._errors.learn(*errors, OWN_RATE)
             shared.learn(*errors, SHARED_RATE)
             self._velocity += MOMENTUM * (step - self._velocity)
-        self._state, self.age, self.missed = _as_state(box), 0, 0
+        self._box, self._state, self.age, self.missed = box, _as_state(box), 0, 0
 
 
 def _as_state(box: Box) -> NDArray[np.float64]:

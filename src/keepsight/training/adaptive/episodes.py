@@ -34,8 +34,10 @@ class EditedEpisodes:
             moments = self._with_pasted_target(moments, random)
         elif random.random() < 0.2:
             moments = self._with_look_alike(moments, random)
-        if kind >= 0.15 and random.random() < 0.2:
+        if kind >= 0.15 and random.random() < 0.22:
             moments = self._turning_away(moments, random)
+        if random.random() < 0.5:
+            moments = self._with_strangers(moments, random)
         return _degraded(moments, random) if random.random() < 0.25 else moments
 
     def _with_pasted_target(self, moments: Iterator[Moment], random: Generator) -> Iterator[Moment]:
@@ -61,8 +63,9 @@ class EditedEpisodes:
             yield Moment(as_frame(pixels), shown)
 
     def _with_look_alike(self, moments: Iterator[Moment], random: Generator) -> Iterator[Moment]:
-        """Something of the target's size and shape crosses its path, in front of it."""
+        """Something of the target's shape, and its size or larger, crosses its path, in front of it."""
         meeting, speed, miss = random.uniform(10, 50), random.normal(0, 0.08, 2), random.normal(0, 0.4, 2)
+        growth = random.choice((1, 1, 1.6))
         cutout, colour_map, box = None, colours.UNCHANGED, Box(0, 0, 1, 1)
         for time, (frame, truth) in enumerate(moments):
             box = truth or box
@@ -70,10 +73,30 @@ class EditedEpisodes:
                 twin, target = random.random() < 0.4, Still(frame.pixels, box)
                 cutout = cut_out(target if twin else self._corpus.rival(random, target))
                 colour_map = colours.disguise(random) if twin else colour_map
-            place = Box.from_centre(*(box.centre + (miss + speed * (time - meeting)) * box[2:]), box.w, box.h)
+            place = Box.from_centre(
+                *(box.centre + (miss + speed * (time - meeting)) * box[2:]), growth * box.w, growth * box.h
+            )
             pixels = frame.pixels.copy()
             if time:
                 _paste(pixels, cutout, place, time, colour_map)
+            yield Moment(as_frame(pixels), truth)
+
+    def _with_strangers(self, moments: Iterator[Moment], random: Generator) -> Iterator[Moment]:
+        """Others of its kind and size arrive while the target is away."""
+        target, away, strangers = None, 0, list[tuple[Cutout, Iterator[Box]]]()
+        arrival = random.integers(2, 8)
+        for time, (frame, truth) in enumerate(moments):
+            target = Still(frame.pixels, truth) if truth else target
+            away += truth is None
+            if target and away == arrival and not strangers:
+                for _ in range(3):
+                    cutout = cut_out(self._corpus.rival(random, target))
+                    centre = random.uniform(0.1, 0.9, 2) * (frame.width, frame.height)
+                    strangers.append((cutout, _wander(random, centre, target.box.side, cutout.box)))
+            pixels = frame.pixels.copy() if strangers else frame.pixels
+            for cutout, path in strangers:
+                if not overlap(place := next(path), truth or Box(0, 0, 0, 0)):
+                    _paste(pixels, cutout, place, time)
             yield Moment(as_frame(pixels), truth)
 
     def _turning_away(self, moments: Iterator[Moment], random: Generator) -> Iterator[Moment]:
