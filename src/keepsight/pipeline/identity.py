@@ -3,13 +3,41 @@
 from collections.abc import Callable, Mapping, Sequence, Set
 
 import numpy as np
+from numpy.typing import NDArray
 
 from keepsight.box import Box, overlap, overlaps
-from keepsight.core.tracking import SAME_TARGET
+from keepsight.core.tracking import SAME_TARGET, Estimate
+
+type Pair = tuple[int, int]  # of ids, the lower first
 
 INSIDE = 0.85  # the share of a box that lies in another, for it to be drawn inside that one
 # A box drawn this close to a tracker's is a correction of who is who, and not a part of that object.
 TAKEN_OVER = 0.7
+
+
+def near(a: NDArray[np.float64], b: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Whether one of two (..., 4) boxes lies in the other's search window, which reaches a side beyond it."""
+    gaps = np.maximum(a[..., :2] - b[..., :2] - b[..., 2:], b[..., :2] - a[..., :2] - a[..., 2:])
+    return gaps.max(-1) < np.sqrt(np.maximum(a[..., 2] * a[..., 3], b[..., 2] * b[..., 3]))
+
+
+def meetings(status: Mapping[int, Estimate], before: Set[Pair]) -> set[Pair]:
+    """The pairs that know of each other: those that are near, and those that did while one stays lost.
+
+    No others affect each other. So it shows in two tracks whether tracking them together would change them.
+    """
+    ids, boxes = list(status), np.array([estimate.box for estimate in status.values()]).reshape(-1, 4)
+    close = np.argwhere(np.triu(near(boxes[:, None], boxes), 1)).tolist() if len(ids) > 1 else []
+    pairs = {(ids[i], ids[j]) for i, j in close if not (status[ids[i]].lost and status[ids[j]].lost)}
+    return pairs | {
+        (a, b) for a, b in before if a in status and b in status and (status[a].lost or status[b].lost)
+    }
+
+
+def sharing(boxes: Mapping[int, Box], ids: Sequence[int]) -> set[Pair]:
+    """The pairs in which one of `ids` is on the other's target."""
+    pairs = ((id, other) for id in ids for other in boxes if other != id)
+    return {(min(a, b), max(a, b)) for a, b in pairs if overlap(boxes[a], boxes[b]) > SAME_TARGET}
 
 
 def drawn_inside(box: Box, other: Box, both_drawn: bool) -> bool:

@@ -16,7 +16,7 @@ from keepsight.core.errors import KeepsightError
 from keepsight.core.frames import Frame, as_frame
 from keepsight.core.steps import finish_together
 from keepsight.core.tracking import Estimate, Tracker
-from keepsight.pipeline.identity import drawn_inside, losers
+from keepsight.pipeline.identity import Pair, drawn_inside, losers, meetings, sharing
 from keepsight.presets import check_threads, from_spec
 
 MAX_OBJECTS = 500
@@ -61,6 +61,8 @@ class MultiTracker:
         self._status: dict[int, Estimate] = {}
         self._independent = independent
         self._nested: set[frozenset[int]] = set()  # pairs that were drawn inside one another
+        #: The pairs of objects that knew of each other in the last update. The rest were tracked as if alone.
+        self.met: set[Pair] = set()
         self._drawn: set[int] = set()  # since the last update
         self._size: tuple[int, int] | None = None
         self._next_id = 1
@@ -116,15 +118,14 @@ class MultiTracker:
         return iter(list(self._trackers))
 
     def _introduce(self, taken: list[Box]) -> None:
-        """Tell each engine where the others are."""
-        seen = self._seen()
-        boxes, ids = np.array([*seen.values(), *taken]).reshape(-1, 4), np.array([*seen, *[0] * len(taken)])
+        """Tell each engine where those are that it knows of."""
+        self.met, seen = meetings(self._status, self.met), self._seen()
+        neighbours = {id: list(taken) for id in self._trackers}
+        for pair in self.met:
+            for id, other in () if frozenset(pair) in self._nested else (pair, pair[::-1]):
+                neighbours[id] += [seen[other]] if other in seen else []
         for id, tracker in self._trackers.items():
-            strangers = ids != id
-            for pair in self._nested:
-                if id in pair:
-                    strangers &= ids != sum(pair) - id
-            tracker.engine.neighbours = boxes[strangers]
+            tracker.engine.neighbours = np.array(neighbours[id], float).reshape(-1, 4)
 
     def _advance(self, frame: Frame) -> dict[int, Estimate]:
         # Doubtful objects take longest, so they are dealt out evenly and the threads end together.
@@ -152,7 +153,9 @@ class MultiTracker:
         def strength(id: int) -> float:
             return self._trackers[id].engine.claim(frame, self._status[id])
 
-        for id in losers(seen, taken, self._nested, strength):
+        beaten = losers(seen, taken, self._nested, strength)
+        self.met |= sharing(seen, beaten)
+        for id in beaten:
             self._trackers[id].engine.concede(frame)
             self._status[id] = Estimate(before[id].box, 0.0, True)
 

@@ -33,6 +33,8 @@ class Leg:
     box: Box
     #: If not, its rows are lost, and only their times come from the pictures.
     tracked: bool = True
+    #: Its id in the group, once it is under way.
+    id: int = 0
     values: array[float] = field(default_factory=lambda: array("d"))
 
     def add(self, time: float, estimate: Estimate, masks: Masks) -> None:
@@ -113,7 +115,8 @@ def sweep(
                     if leg.end == leg.begin and not (isinstance(leg.box, Prompt) or group.gives_masks):
                         leg.add(picture.time, Estimate(leg.box, 1.0, False), masks)
                         continue
-                    under_way[id := group.add(picture.frame, leg.box)] = leg
+                    leg.id = id = group.add(picture.frame, leg.box)
+                    under_way[id] = leg
                     leg.add(picture.time, group.status[id], masks)
                     if leg.end == leg.begin:
                         group.remove(id)
