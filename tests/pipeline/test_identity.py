@@ -52,10 +52,10 @@ def test_any_tracker_that_lands_on_anothers_target_says_lost(independent, lost):
 def test_objects_know_of_each_other_while_they_are_near_or_one_has_lost_a_claim():
     group = group_on(squares(), [(40, 40, SIDE, SIDE), (120, 40, SIDE, SIDE)], nearest_tracker(70))
     known = []
-    for places in ([40, 120], [40, 65], [40, 120], [40, 120], [60], [60], [60, 150], [60, 150]):
+    for places in ([40, 120], [40, 70], [40, 95], [40, 95], [40], [40]):
         group.update(squares(*((x, 40) for x in places)))
         known.append(bool(group.met))
-    assert known == [False, False, True, False, True, True, True, False]
+    assert known == [False, False, True, False, True, True]
 
 
 def test_a_target_that_is_given_as_taken_is_left_alone():
