@@ -38,7 +38,7 @@ def test_a_mark_lasts_until_the_next_box(clip, marks, backward, end):
                 expected.append((frame, id, before[-1], before[-1]))
             elif backward and own:
                 expected.append((frame, id, own[0][1], False))
-    rows = list(spot(clip, keyframes=keys, backward=backward, end=end))
+    rows = list(spot(clip, keyframes=keys, backward=backward, end=end, independent=True))
     assert [(row.frame, row.id, row.lost, row.absent) for row in rows] == expected
     for row in rows:
         assert row.time == pytest.approx(UNEVEN[row.frame])
@@ -46,8 +46,8 @@ def test_a_mark_lasts_until_the_next_box(clip, marks, backward, end):
 
 
 def test_nothing_is_tracked_in_an_absence_which_holds_the_last_box(clip, monkeypatch):
-    updates, update = [], Tracker.update
-    monkeypatch.setattr(Tracker, "update", lambda *arguments: updates.append(1) or update(*arguments))
+    updates, update = [], Tracker.updating
+    monkeypatch.setattr(Tracker, "updating", lambda *arguments: updates.append(1) or update(*arguments))
     rows = list(spot(clip, spot_box(0), keyframes={5: None, 28: spot_box(28)}))
     assert len(updates) == 4 + 1
     assert {row.box for row in rows[5:28]} == {rows[4].box}

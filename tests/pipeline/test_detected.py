@@ -2,11 +2,15 @@
 
 import numpy as np
 import pytest
-from blobs import SIDE, ground, nearest_tracker
+from blobs import SIDE, blob_video, exposed, ground, nearest_tracker
 
 import keepsight
 from keepsight import KeepsightError
 from keepsight.box import overlap
+from keepsight.cli import app
+from keepsight.formats.reading import read_track
+from keepsight.hiding import find_cover
+from keepsight.video import open_source
 
 
 def run(paths, hidden=(), undetected=(), every=5):
@@ -57,3 +61,53 @@ def test_a_bad_detection_changes_nothing():
     with pytest.raises(KeepsightError, match="wholly outside"):
         tracker.update(ground(0), [(10, 10, 20, 20), (900, 10, 20, 20)])
     assert tracker.update(ground(0)) == {}
+
+
+LEAVER = [(250 + 4 * t, 30) if t < 18 else None for t in range(40)]
+COMER = [(-12 + 4 * (t - 6), 120) if t >= 6 else None for t in range(40)]
+
+
+@pytest.fixture
+def street(tmp_path):
+    """A video, and its detections in every tenth frame."""
+    lines = [
+        f"{t + 1},-1,{path[t][0] + 1},{path[t][1] + 1},{SIDE},{SIDE},0.9,-1,-1,-1\n"
+        for t in range(0, 40, 10)
+        for path in (LEAVER, COMER)
+        if path[t]
+    ]
+    (tmp_path / "det.txt").write_text("".join(lines))
+    return blob_video(tmp_path / "a.mp4", LEAVER, COMER), tmp_path / "det.txt"
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl", "a.xml", "a.mlt"])
+def test_the_command_saves_objects_that_were_not_known_beforehand(street, tmp_path, name):
+    video, detections = map(str, street)
+    assert (
+        app.run(["track", video, "--detections", detections, "--label", "=tile", "-o", str(tmp_path / name)])
+        == 0
+    )
+    rows = [row for row in read_track(tmp_path / name, open_source(video)) if row.frame == 10]
+    assert [(row.label, row.box[:2]) for row in rows] == [("=tile", LEAVER[10]), ("=tile", COMER[10])]
+
+
+def test_hiding_covers_a_detected_object_from_its_entry_to_its_exit(street):
+    video, detections = street
+    rows = list(keepsight.track(video, detections=detections, tracker=nearest_tracker()))
+    assert min(row.frame for row in rows if row.id == 2) == 10
+    cover = find_cover(video, rows, tracker=nearest_tracker())
+    assert exposed(cover, COMER) == exposed(cover, LEAVER) == []
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--box", "1,1,20,20"], "start their own objects"),
+        (["--min-score", "0.95"], "No detection is left"),
+        (["--format", "otb"], "every object in every frame"),
+        (["--label", "a", "--label", "b"], "one label"),
+    ],
+)
+def test_what_cannot_go_with_detections_is_refused(street, capsys, options, message):
+    assert app.run(["track", str(street[0]), "--detections", str(street[1]), *options]) == 2
+    assert message in capsys.readouterr().err

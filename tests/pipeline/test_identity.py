@@ -30,14 +30,13 @@ def group_on(image, boxes, tracker="default", **options):
     return group
 
 
-@given(st.lists(st.tuples(BOXES, st.integers(0, 3)), min_size=1, max_size=6), st.lists(BOXES, max_size=1))
-def test_no_two_winners_share_a_target_and_each_loser_has_a_reason(claims, others):
+@given(st.lists(st.tuples(BOXES, st.integers(0, 3)), min_size=1, max_size=6))
+def test_no_two_winners_share_a_target_and_each_loser_has_a_reason(claims):
     boxes = {id: box for id, (box, _) in enumerate(claims)}
-    beaten = losers(boxes, others, set(), lambda id: claims[id][1])
+    beaten = losers(boxes, set(), lambda id: claims[id][1])
     for id, (box, strength) in enumerate(claims):
         rivals = [claims[i][1] for i in boxes.keys() - {id, *beaten} if overlap(box, boxes[i]) > SAME_TARGET]
-        taken = any(overlap(box, other) > SAME_TARGET for other in others)
-        assert (taken or max(rivals) >= strength) if id in beaten else not (rivals or taken)
+        assert max(rivals) >= strength if id in beaten else not rivals
 
 
 @pytest.mark.parametrize(("independent", "lost"), [(False, [False, True]), (True, [False, False])])
@@ -56,11 +55,6 @@ def test_objects_know_of_each_other_while_they_are_near_or_one_has_lost_a_claim(
         group.update(squares(*((x, 40) for x in places)))
         known.append(bool(group.met))
     assert known == [False, False, True, False, True, True]
-
-
-def test_a_target_that_is_given_as_taken_is_left_alone():
-    group = group_on(squares((70, 40)), [(70, 40, SIDE, SIDE)], nearest_tracker(50))
-    assert group.update(squares((60, 40)), others=[(60, 40, SIDE, SIDE)])[1].lost
 
 
 def test_boxes_drawn_inside_one_another_stay_until_one_is_corrected_away():

@@ -41,9 +41,18 @@ def test_five_boxes_equal_five_single_runs_from_one_decode(scene, monkeypatch):
     singles = [[row[3:] for row in keepsight.track(scene, box, threads=1)] for box in FIVE]
     passes, frames = [], VideoFile.frames
     monkeypatch.setattr(VideoFile, "frames", lambda *arguments: passes.append(1) or frames(*arguments))
-    rows = list(keepsight.track(scene, boxes=FIVE, threads=3))
+    rows = list(keepsight.track(scene, boxes=FIVE, threads=3, independent=True))
     assert [[row[3:] for row in rows if row.id == id] for id in range(1, 6)] == singles
     assert len(passes) == 1
+
+
+def test_objects_that_keep_apart_get_the_tracks_of_single_runs(scene):
+    boxes = [FIVE[0], (250, 15, 40, 30), (270, 130, 30, 30)]
+    rows = list(keepsight.track(scene, boxes=boxes, end=12, threads=1))
+    for id, box in enumerate(boxes, 1):
+        assert [row[3:] for row in rows if row.id == id] == [
+            row[3:] for row in keepsight.track(scene, box, end=12)
+        ]
 
 
 def test_removing_correcting_and_pickling_leave_the_other_objects_unchanged(scene):
@@ -97,7 +106,7 @@ def test_backward_is_the_tracker_run_on_reversed_frames(scene):
 )
 def test_any_keyframes_give_each_row_once_and_in_order(clip, places, backward, threads):
     keys = [(frame, spot_box(frame), id) for frame, id in places]
-    rows = list(spot(clip, keyframes=keys, backward=backward, end=79, threads=threads))
+    rows = list(spot(clip, keyframes=keys, backward=backward, end=79, threads=threads, independent=True))
     firsts = {id: 0 if backward else frame for frame, id in sorted(places, reverse=True)}
     assert [(row.frame, row.id) for row in rows] == sorted(
         (frame, id) for id, first in firsts.items() for frame in range(first, 80)

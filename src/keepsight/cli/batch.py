@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from keepsight.cli.bench_options import Jobs, Scheduler, job_bar
-from keepsight.cli.options import Fps, TrackerName, say
+from keepsight.cli.options import Fps, Independent, TrackerName, say
 
 
 def command(
@@ -22,6 +22,7 @@ def command(
         str, typer.Option(metavar="NAME", help="csv, jsonl, otb, mot, cvat, mlt or coco.")
     ] = "csv",
     fps: Fps = None,
+    independent: Independent = False,
     jobs: Jobs = 1,
     scheduler: Scheduler = None,
     resume: Annotated[bool, typer.Option("--resume", help="Skip the videos that have a track file.")] = False,
@@ -29,7 +30,7 @@ def command(
     """Track objects in a list of videos, on several cores or machines."""
     from keepsight.pipeline.batch import plan_batch, run_batch
 
-    videos, folder = plan_batch(listing, output, format, tracker, fps)
+    videos, folder = plan_batch(listing, output, format, tracker, fps, independent)
     pending = [video for video in videos if not (resume and folder.has_track(video.source))]
     with job_bar(len(videos), len(pending)) as on_done:
         run_batch(pending, folder, jobs, scheduler, on_done, say)

@@ -19,6 +19,10 @@ Fps = Annotated[float | None, typer.Option(help="Frames a second of images (defa
 TrackerName = Annotated[
     str, typer.Option(metavar="NAME[:POLICY]", help="default, fast, dcfnet, cf-select, qact or cotrack.")
 ]
+Independent = Annotated[
+    bool,
+    typer.Option("--independent", help="Track each object as if it were alone. Ids may then share a target."),
+]
 Threads = Annotated[int | None, typer.Option(min=1, help="Threads to use.", show_default="all cores")]
 
 # A closing terminal, `timeout` and `uv run` each deliver one signal twice.

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from keepsight.cli.options import Fps, Threads, TrackerName, frame_bar, say, stopping_gently
+from keepsight.cli.options import Fps, Independent, Threads, TrackerName, frame_bar, say, stopping_gently
 from keepsight.core.errors import KeepsightError
 
 
@@ -29,6 +29,12 @@ def command(
         Path | None,
         typer.Option(help="A table of frame,x,y,w,h and optional id, label and absent; or a saved track."),
     ] = None,
+    detections: Annotated[
+        Path | None,
+        typer.Option(help="A detector's boxes, as in MOT's det.txt, to start and correct objects."),
+    ] = None,
+    min_score: Annotated[float | None, typer.Option(help="Leave out detections under this score.")] = None,
+    independent: Independent = False,
     label: Annotated[
         list[str] | None, typer.Option(metavar="TEXT", help="Names the objects, in order.")
     ] = None,
@@ -78,6 +84,9 @@ def command(
         end=end,
         backward=backward,
         keyframes=keyframes,
+        detections=detections,
+        min_score=min_score,
+        independent=independent,
         labels=label or (),
         fps=fps,
         tracker=tracker,

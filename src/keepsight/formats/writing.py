@@ -34,11 +34,11 @@ def _box(row: Row, origin: int = 0) -> str:
 def _write_csv(output: Output, rows: Iterable[Row], footage: Footage) -> None:
     labelled = any(footage.labels.values())
     output.write(_csv_line(*TRACK_COLUMNS, *["label"] * labelled, *["absent"] * footage.has_absences))
-    labels = {id: _csv_line("", label_to_cell(text))[:-1] * labelled for id, text in footage.labels.items()}
+    cells = {text: _csv_line("", label_to_cell(text))[:-1] * labelled for text in footage.labels.values()}
     for row in rows:
         start = f"{row.frame},{row.time:.6f},{row.id},{_box(row)},{rounded_confidence(row.confidence):.3f}"
         absent = f",{row.absent:d}" if footage.has_absences else ""
-        output.write(f"{start},{row.lost:d}{labels[row.id]}{absent}\n")
+        output.write(f"{start},{row.lost:d}{cells[footage.labels[row.id]]}{absent}\n")
 
 
 def _write_jsonl(output: Output, rows: Iterable[Row], footage: Footage) -> None:

@@ -30,10 +30,16 @@ class Video(NamedTuple):
     format: str
     tracker: str
     fps: float | None
+    independent: bool = False
 
 
 def plan_batch(
-    listing: Path, folder: Path, format: str = "csv", tracker: str = "default", fps: float | None = None
+    listing: Path,
+    folder: Path,
+    format: str = "csv",
+    tracker: str = "default",
+    fps: float | None = None,
+    independent: bool = False,
 ) -> tuple[list[Video], BatchFolder]:
     """Read a table of source,x,y,w,h with optional frame, id, label and absent.
 
@@ -59,7 +65,9 @@ def plan_batch(
     output = BatchFolder(folder, list(keyframes), format)
     if any(file.exists() and file.samefile(listing) for file in map(output.usual_file, keyframes)):
         raise KeepsightError(f"A track would replace the list {listing}. Choose another folder.")
-    return [Video(source, keys, format, tracker, fps) for source, keys in keyframes.items()], output
+    return [
+        Video(source, keys, format, tracker, fps, independent) for source, keys in keyframes.items()
+    ], output
 
 
 def run_batch(
@@ -104,7 +112,14 @@ def _read_list(path: Path) -> Table:
 
 def _track(video: Video) -> tuple[bytes, Failure | None]:
     """The file's content goes back to the caller: a worker may be on another machine."""
-    run = track(video.source, keyframes=video.keyframes, fps=video.fps, tracker=video.tracker, threads=1)
+    run = track(
+        video.source,
+        keyframes=video.keyframes,
+        fps=video.fps,
+        tracker=video.tracker,
+        threads=1,
+        independent=video.independent,
+    )
     with tempfile.TemporaryDirectory() as folder:
         path, failure = Path(folder, "track"), None
         try:

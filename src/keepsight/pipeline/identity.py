@@ -1,5 +1,6 @@
 """One id a target: which objects claim the same one, and whose claim gives way."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence, Set
 
 import numpy as np
@@ -49,24 +50,18 @@ def drawn_inside(box: Box, other: Box, both_drawn: bool) -> bool:
 
 def losers(
     boxes: Mapping[int, Box],
-    others: Sequence[Box],
     nested: Set[frozenset[int]],
     strength: Callable[[int], float],
 ) -> list[int]:
-    """The ids whose box is on a target that has a stronger claim, or that is one of `others`.
+    """The ids whose box is on a target that has a stronger claim.
 
     `strength` is asked only about contested boxes. Of equal claims, the older id's holds.
     """
-    ids = list(boxes)
-    table = np.array([*boxes.values(), *others]).reshape(-1, 4)
-    rivals: dict[int, list[int]] = {}
-    beaten = []
-    for place, row in enumerate(overlaps(table[: len(ids), None], table) > SAME_TARGET):
-        id, contested = ids[place], np.flatnonzero(row).tolist()
-        if contested[-1] >= len(ids):
-            beaten.append(id)
-        elif own := [ids[i] for i in contested if i != place and frozenset((id, ids[i])) not in nested]:
-            rivals[id] = own
+    ids, table = list(boxes), np.array(list(boxes.values()))
+    rivals, beaten = defaultdict[int, list[int]](list), []
+    for i, j in np.argwhere(overlaps(table[:, None], table) > SAME_TARGET).tolist():
+        if i != j and frozenset((ids[i], ids[j])) not in nested:
+            rivals[ids[i]].append(ids[j])
     winners: set[int] = set()
     for id in sorted(rivals, key=lambda id: (-strength(id), id)):
         if winners.isdisjoint(rivals[id]):

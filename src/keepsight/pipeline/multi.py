@@ -3,7 +3,7 @@
 import copy
 import os
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from numbers import Integral
 from typing import Any
@@ -11,7 +11,7 @@ from weakref import WeakSet
 
 import numpy as np
 
-from keepsight.box import Box, as_box
+from keepsight.box import Box
 from keepsight.core.errors import KeepsightError
 from keepsight.core.frames import Frame, as_frame
 from keepsight.core.steps import finish_together
@@ -88,17 +88,16 @@ class MultiTracker:
             del self._trackers[self._known(id)], self._status[id]
             self._nested = {pair for pair in self._nested if id not in pair}
 
-    def update(self, frame: Any, *, others: Iterable[Any] = ()) -> dict[int, Estimate]:
-        """Find every object in the next frame. `others` are boxes in it of targets that none may take."""
+    def update(self, frame: Any) -> dict[int, Estimate]:
+        """Find every object in the next frame."""
         with self._lock:
             checked = self.check(frame)
-            taken = [as_box(box, checked.width, checked.height) for box in others]
             before = self.status
             if not self._independent:
-                self._introduce(taken)
+                self._introduce()
             self._status |= self._advance(checked)
             if not self._independent:
-                self._settle(checked, taken, before)
+                self._settle(checked, before)
             self._drawn.clear()
             return self.status
 
@@ -117,10 +116,10 @@ class MultiTracker:
     def __iter__(self) -> Iterator[int]:
         return iter(list(self._trackers))
 
-    def _introduce(self, taken: list[Box]) -> None:
+    def _introduce(self) -> None:
         """Tell each engine where those are that it knows of."""
         self.met, seen = meetings(self._status, self.met), self._seen()
-        neighbours = {id: list(taken) for id in self._trackers}
+        neighbours: dict[int, list[Box]] = {id: [] for id in self._trackers}
         for pair in self.met:
             for id, other in () if frozenset(pair) in self._nested else (pair, pair[::-1]):
                 neighbours[id] += [seen[other]] if other in seen else []
@@ -145,15 +144,15 @@ class MultiTracker:
             estimates |= helper.result()
         return estimates
 
-    def _settle(self, frame: Frame, taken: list[Box], before: dict[int, Estimate]) -> None:
+    def _settle(self, frame: Frame, before: dict[int, Estimate]) -> None:
         """Where two are on one target, the weaker claim gives way."""
-        if len(seen := self._seen()) + len(taken) < 2:
+        if len(seen := self._seen()) < 2:
             return
 
         def strength(id: int) -> float:
             return self._trackers[id].engine.claim(frame, self._status[id])
 
-        beaten = losers(seen, taken, self._nested, strength)
+        beaten = losers(seen, self._nested, strength)
         self.met |= sharing(seen, beaten)
         for id in beaten:
             self._trackers[id].engine.concede(frame)

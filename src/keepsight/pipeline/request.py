@@ -6,12 +6,14 @@ from itertools import islice
 from numbers import Integral
 from typing import Any
 
-from keepsight.box import as_box
+from keepsight.box import Box, as_box
 from keepsight.core.errors import KeepsightError
 from keepsight.core.prompts import as_prompt
 from keepsight.core.tracking import Tracker
+from keepsight.formats.detections import read_detections
 from keepsight.formats.reading import read_keyframes
 from keepsight.formats.rows import MAX_KEYFRAMES, Keyframe, Row, check_keyframe_count, check_label
+from keepsight.pipeline.detection_pass import Detections
 from keepsight.pipeline.multi import MAX_OBJECTS, as_tracker, count_threads
 from keepsight.pipeline.plan import plan
 from keepsight.pipeline.run import Run
@@ -28,6 +30,9 @@ def track(
     end: int | None = None,
     backward: bool = False,
     keyframes: str | os.PathLike[str] | Iterable[Any] | None = None,
+    detections: str | os.PathLike[str] | None = None,
+    min_score: float | None = None,
+    independent: bool = False,
     labels: Sequence[str] = (),
     fps: float | None = None,
     tracker: str | Tracker = "default",
@@ -41,12 +46,21 @@ def track(
     `(frame, box, id)` items; each starts or corrects an object, or with None for a box marks it absent.
     `end` is the last frame. `backward` also tracks from each object's first box to frame 0. `threads`
     defaults to all cores, and `options` go to `create`. Bad input raises at once.
+
+    One target gets one id, unless the objects are `independent`. In place of boxes and keyframes,
+    `detections` is a detector's file, whose boxes from `min_score` up start, correct and end the objects.
     """
     first = 0 if start is None else frame_number("start", start)
     if end is not None and frame_number("end", end) < first:
         raise KeepsightError(f"The end, frame {end}, is before the start, frame {first}.")
     given = [*([] if box is None else [box]), *boxes]
-    if not given and keyframes is None:
+    if detections is not None and (given or keyframes is not None or backward):
+        raise KeepsightError(
+            "Detections start their own objects: give no box, keyframes or backward with them."
+        )
+    if detections is None and min_score is not None:
+        raise KeepsightError("A least score (--min-score) is for detections.")
+    if not given and keyframes is None and detections is None:
         raise KeepsightError("Give a box (--box X,Y,W,H) or keyframes. `keepsight ui` lets you draw them.")
     _check_object_count(len(given))
     if options.get("channel_order", "bgr") != "bgr":
@@ -55,18 +69,33 @@ def track(
     # A live source would run on while the tracker loads. Keyframes rule one out, and are checked first.
     blank = as_tracker(tracker, **options) if keyframes is None else None
     opened = open_source(source, fps, threads=threads)
-    if not isinstance(opened, Recording) and (backward or keyframes is not None):
-        raise KeepsightError(f"{opened.name} cannot be rewound: backward and keyframes need a file.")
+    if not isinstance(opened, Recording) and (backward or keyframes is not None or detections is not None):
+        raise KeepsightError(
+            f"{opened.name} cannot be rewound: backward, keyframes and detections need a file."
+        )
+    names = [check_label(label) for label in ([labels] if isinstance(labels, str) else labels)]
+    if blank and detections is not None:
+        found = _between(read_detections(detections, opened, min_score), first, end)
+        if len(names) > 1:
+            raise KeepsightError("Give one label with detections: it names all their objects.")
+        return Run(opened, found, {1: "".join(names)}, blank, threads, detections, independent)
 
     keys = [Keyframe(first, as_box(box, opened.width, opened.height), id) for id, box in enumerate(given, 1)]
-    names = [check_label(label) for label in ([labels] if isinstance(labels, str) else labels)]
     if keyframes is not None:
         taken = dict(enumerate((names + [""] * len(given))[: len(given)], 1))
         keys += check_keyframes(keyframes, opened, start, taken)
     check_frames(keys, opened, first if not given else 0, end)
     named, table = _labels(keys, names), keyframes if isinstance(keyframes, str | os.PathLike) else None
     blank = blank or as_tracker(tracker, **options)
-    return Run(opened, plan(keys, backward, end), named, blank, threads, table)
+    return Run(opened, plan(keys, backward, end), named, blank, threads, table, independent)
+
+
+def _between(boxes: dict[int, list[Box]], start: int, end: int | None) -> Detections:
+    frames = [frame for frame in boxes if boxes[frame] and start <= frame and (end is None or frame <= end)]
+    if not frames:
+        raise KeepsightError("No detection is left within these frames and scores.")
+    _check_object_count(max(len(boxes[frame]) for frame in frames))
+    return Detections(boxes, min(frames), end)
 
 
 def frame_number(name: str, value: Any) -> int:

@@ -8,6 +8,7 @@ from keepsight.core.errors import KeepsightError
 from keepsight.core.tracking import Tracker
 from keepsight.formats.drafts import FileName
 from keepsight.formats.rows import Footage, Row, picture_names
+from keepsight.pipeline.detection_pass import DetectionPass, Detections
 from keepsight.pipeline.passes import Passes
 from keepsight.pipeline.plan import Gap, Stretch
 from keepsight.pipeline.progress import Progress
@@ -25,22 +26,29 @@ class Run:
     def __init__(
         self,
         source: Source,
-        stretches: list[Stretch],
-        labels: Mapping[int, str],
+        plan: list[Stretch] | Detections,
+        labels: dict[int, str],
         tracker: Tracker,
         threads: int,
         table: FileName | None = None,
+        independent: bool = False,
     ) -> None:
         self.source, self.threads = source, threads
-        #: The file that the keyframes came from, which no output may replace.
+        #: The file that the keyframes or detections came from, which no output may replace.
         self.table = table
-        absences = any(isinstance(stretch, Gap) and stretch.absent for stretch in stretches)
-        self.footage = _footage(source, labels, absences)
         self.progress = Progress()
+        #: Whether its objects come from a detector, and so are not known beforehand.
+        self.detected = isinstance(plan, Detections)
         #: Rows given so far, and how many of them were lost or absent.
         self.row_count = self.lost_count = self.absent_count = 0
         # The passes hold no reference to the run, so dropping it releases a camera at once.
-        passes = Passes(source, stretches, labels, tracker, threads, self.progress)
+        work = labels, tracker, threads, self.progress, independent
+        passes = (
+            DetectionPass(source, plan, *work)
+            if isinstance(plan, Detections)
+            else Passes(source, plan, *work)
+        )
+        self.footage = _footage(source, labels, any(isinstance(one, Gap) and one.absent for one in plan))
         self.progress.total = passes.expected_total()
         self.single_pass = passes.single_pass
         self._rows = passes.rows()

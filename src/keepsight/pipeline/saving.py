@@ -73,6 +73,11 @@ def _check(
     if path is not None and Path(path).suffix.lower() in _MEDIA:
         check_outputs(run.source, path)
         raise KeepsightError(f"The track is text, and {path} is not named as such. For video, use --render.")
+    if run.detected and format in ("otb", *TRAINING_FORMATS):
+        raise KeepsightError(
+            f"{format} needs every object in every frame, which tracks from detections lack. "
+            "Use csv, jsonl, mot, cvat or mlt."
+        )
     if video is not None:
         check_video_name(video)
     if isinstance(every, bool) or not isinstance(every, Integral) or every < 1:
