@@ -63,7 +63,7 @@ class MatcherNet(nn.Module):
             (fine + functional.interpolate(coarse, scale_factor=2.0, mode="bilinear")).relu()
         ).relu()
         keys = self.to_keys(merged)
-        keys = keys * (keys * keys).sum(1, keepdim=True).add(1e-4).rsqrt().to(keys.dtype)
+        keys = keys * _channel_sum(keys * keys).add(1e-4).rsqrt().to(keys.dtype)
         return Embedding(
             keys, self.to_filtered(merged), self.to_appearance(merged), self.to_context(coarse.relu())
         )
@@ -104,7 +104,7 @@ class MatcherNet(nn.Module):
         with torch.autocast(prior.device.type, enabled=False):
             search = self.fourier(crop.filtered.float())
             # The four products of real and imaginary parts, each summed over the channels.
-            pairs = (search[:, :, :, None] * memory.numerator[:, :, None]).flatten(2).sum(1)
+            pairs = _channel_sum(search[:, :, :, None] * memory.numerator[:, :, None])
             product = self.conjugating @ pairs.view(-1, 1, 4, search.shape[-1])
             response = self.fourier.inverse(product / (memory.denominator + self.log_ridge.exp()), cells)
 
@@ -116,6 +116,13 @@ class MatcherNet(nn.Module):
         if self.training:
             evidence = evidence.contiguous(memory_format=torch.channels_last)
         return self.head(evidence, crop.appearance, crop.context), response
+
+
+def _channel_sum(maps: Tensor) -> Tensor:
+    """A product with ones, when exported: onnxruntime's own sum rounds differently in a batch of one."""
+    if not torch.compiler.is_exporting():
+        return maps.sum(1, keepdim=True)
+    return (torch.ones(1, maps.shape[1]) @ maps.flatten(2)).unflatten(2, maps.shape[2:])
 
 
 def _outer(profiles: Tensor) -> Tensor:
