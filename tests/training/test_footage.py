@@ -59,7 +59,7 @@ def test_footage_gives_poses_of_bodies_and_heads_and_is_labelled_once(tmp_path, 
 
 def test_the_teachers_outline_a_real_person(shared):
     (sequence,) = datasets.load(shared / "data/train/jhmdb-catch-Goalkeeper_Training_Day")
-    frames = [image[:, :, ::-1] for image in sequence.pictures([0, 5])]
+    frames = [image[:, :, ::-1] for image in sequence.pictures(range(0, 6))][::5]
     boxes = [
         [next(outlined(mask)).box for mask in masks]
         for masks in Teachers()(frames)
