@@ -18,6 +18,7 @@ from keepsight.core.steps import Steps
 
 SNAPSHOT_PIXELS, SNAPSHOT_SIDE = 300_000, 36  # the most of the whole picture, and of the target's side
 KNOWN = 8  # distractors that are followed while the target is lost
+APART = 1.0  # sides from the expected box, within which nothing counts as one
 REACH = 1.5  # how far, in its own sides, one may move between sightings
 
 
@@ -40,7 +41,7 @@ class Distractors:
 
     def explain(self, candidate: Candidate, expected: Box, matcher: Matcher) -> Steps[bool]:
         """Whether `candidate` is a distractor: it is far from `expected`, where one stood, and no better."""
-        if distance(expected, candidate.box) < 1:
+        if distance(expected, candidate.box) < APART:
             return False
         for i, (box, logit) in enumerate(self._known):
             if distance(box, candidate.box) < REACH and candidate.logit < logit + DISTRACTOR_MARGIN:

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 from keepsight.adaptive import parameters, signals
 from keepsight.adaptive.audit import Auditor
+from keepsight.adaptive.distractors import APART
 from keepsight.adaptive.folder import Folder
 from keepsight.adaptive.fusion import fuse
 from keepsight.adaptive.matcher import Matcher
-from keepsight.adaptive.motion import Motion, bounded
+from keepsight.adaptive.motion import Motion, bounded, distance
 from keepsight.adaptive.quick import Peak, QuickFilter
 from keepsight.adaptive.response import Bump, Candidate, Taken, best_candidate
 from keepsight.adaptive.search import Search
@@ -180,7 +181,13 @@ class AdaptiveEngine(Engine[Seen]):
         if not is_miss(self.state, verdict.on_target, self._history.misses) and (
             yield from distractors.explain(candidate, expected, self.matcher)
         ):
-            verdict = verdict._replace(on_target=0.0, good=0.0)
+            # The target may be there too, only less clear.
+            nearer = best_candidate(
+                candidate.response, [Bump(expected, parameters.QUICK_SPREAD)], 0, self._taken
+            )
+            if peak and distance(expected, nearer.box) < APART:
+                return (yield from self._propose(frame, peak, nearer, expected))
+            verdict = Verdict(0, 0, 0, 0)
         return proposal._replace(verdict=verdict, candidate=candidate)
 
     def _verify(self, frame: Frame, peak: Peak | None, box: Box, match: Match | None = None) -> Proposal:
