@@ -32,8 +32,9 @@ def test_it_follows_a_shift_to_a_fraction_of_a_pixel(settings, speed):
 
 
 @pytest.mark.parametrize("rate", [1.015, 1 / 1.015])
-def test_it_follows_a_change_of_size(rate):
-    estimates = follow(view(zoom=rate**i) for i in range(1, 21))
+@pytest.mark.parametrize("joint", [False, True])
+def test_it_follows_a_change_of_size(rate, joint):
+    estimates = follow((view(zoom=rate**i) for i in range(1, 21)), paper=joint)
     assert estimates[-1].box.w == pytest.approx(BOX.w * rate**20, rel=0.06)
 
 

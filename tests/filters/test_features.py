@@ -35,7 +35,7 @@ def test_an_archive_in_dcfnets_layout_gives_its_two_convolutions(tmp_path):
 
     centred = (image - np.array([104.0, 117, 123])).transpose(2, 0, 1)
     expected = convolve(np.maximum(convolve(centred, *arrays[:2]), 0), *arrays[2:])
-    found = FeatureExtractor(str(tmp_path / "mine.npz"))(as_frame(image), (62.5, 62.5), [(125, 125)])
+    found = FeatureExtractor(str(tmp_path / "mine.npz"))(as_frame(image), (62.5, 62.5), (125, 125))
     np.testing.assert_allclose(found[0], expected, atol=1e-2)
 
 
@@ -62,3 +62,24 @@ def test_a_network_for_another_job_is_refused():
 def test_a_crop_too_small_for_the_network_is_refused():
     with pytest.raises(keepsight.KeepsightError, match="8 or more cells"):
         keepsight.create("dcfnet", weights="coarse-features.onnx", crop_size=16)
+
+
+@pytest.mark.parametrize("name", ["log-features.onnx", "coarse-features.onnx"])
+@pytest.mark.parametrize("cells", [(8, 20, 5, 22), (0, 9, 21, 32)])
+def test_a_part_of_the_features_equals_that_part_of_the_whole(name, cells):
+    frame = as_frame(np.random.default_rng(0).integers(0, 256, (120, 160, 3), np.uint8))
+    whole, part = (FeatureExtractor(name)(frame, (70.3, 40.8), (150.5, 81), one) for one in (None, cells))
+    wanted = np.s_[..., cells[0] : cells[1], cells[2] : cells[3]]
+    np.testing.assert_allclose(part[wanted], whole[wanted], atol=1e-4 * abs(whole).max())
+    assert (part == 0).mean() > 0.5
+
+
+@pytest.mark.parametrize(("axes", "body"), [("h, w", "Softmax<axis = 2>"), ("16, 16", "Relu")])
+def test_a_network_that_needs_the_whole_crop_gets_it(tmp_path, axes, body):
+    onnx = pytest.importorskip("onnx")
+    text = f"""<ir_version: 8, opset_import: ["": 18]>
+    net (float[n, 3, {axes}] x) => (float[n, 3, {axes}] y) {{ y = {body}(x) }}"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "net.onnx")
+    frame = as_frame(np.random.default_rng(0).integers(0, 4, (40, 40, 3), np.uint8))
+    extract = FeatureExtractor(str(tmp_path / "net.onnx"), 16)
+    np.testing.assert_array_equal(*(extract(frame, (20, 20), (16, 16), one) for one in (None, (7, 9, 7, 9))))

@@ -4,11 +4,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import keepsight
 from keepsight.box import overlaps
 from keepsight.core.frames import as_frame
 from keepsight.demo import Scene
+from keepsight.filters import fourier
 from keepsight.models import weights
 from keepsight.selection.picture import decisions, stacked
 from keepsight.selection.rules import Oracle, action_overlaps, apce
@@ -53,10 +55,26 @@ def test_the_state_is_each_filters_map_with_no_shift_in_the_middle():
 
 
 @pytest.mark.parametrize(
-    "options", [*({"policy": name} for name in ("ppo", "a2c", "dqn", "random", "apce")), {"filters": 4}]
+    "options",
+    [*({"policy": name} for name in ("ppo", "a2c", "dqn", "random", "apce", "peak")), {"filters": 4}],
 )
 def test_every_policy_tracks(options):
     assert overlaps(boxes(started(**options)), TRUTH[1:]).min() > 0.5
+
+
+def test_with_joint_scales_each_map_is_that_of_its_filters_best_scale():
+    engine, last = started(policy="always", paper=True, scale_step=1.1).engine, TRUTH[0]
+    centre = last[:2] + last[2:] / 2
+    zoomed = Image.fromarray(FRAMES[0]).transform(
+        (240, 136),
+        Image.Transform.AFFINE,
+        (1 / 1.1, 0, centre[0] / 11, 0, 1 / 1.1, centre[1] / 11),
+        Image.BILINEAR,
+    )
+    seen = engine.observe(as_frame(np.asarray(zoomed)))
+    assert engine.propose(seen, 0).box.w == pytest.approx(1.1 * last[2])
+    unscaled = fourier.find_peaks(engine._filter.respond(seen.features))[:, 2]
+    assert (seen.state.max((1, 2)) > unscaled + 0.03).all()
 
 
 def test_apce_follows_its_formula():
@@ -102,7 +120,13 @@ def test_a_policy_from_release_0_1_tracks_with_the_settings_it_was_trained_with(
     path.with_suffix(".json").write_text(json.dumps(manifest))
 
     tracker = started(policy=path, scale_step=1.03)
-    since = {"sample_scale": None, "momentum": 0, "lost_ratio": 0, "dynamic_rate": None}
+    since = {
+        "sample_scale": None,
+        "momentum": 0,
+        "lost_ratio": 0,
+        "dynamic_rate": None,
+        "joint_scales": False,
+    }
     given = {"weights": "coarse-features.onnx", "scale_step": 1.03}
     assert tracker.engine.settings.as_dict() == trained | since | given
     assert overlaps(boxes(tracker), TRUTH[1:]).min() > 0.5

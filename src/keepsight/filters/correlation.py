@@ -1,13 +1,13 @@
 """The steps of a correlation filter on a frame: cut a window, respond to it, and learn from it."""
 
-from collections.abc import Sequence
+import numpy as np
 
 from keepsight.box import Box
 from keepsight.core.frames import FloatArray, Frame
 from keepsight.core.motion import Point
 from keepsight.filters import fourier
 from keepsight.filters.bank import FilterBank
-from keepsight.filters.features import FeatureExtractor, spectra
+from keepsight.filters.features import Cells, FeatureExtractor, spectra
 from keepsight.filters.fourier import Shift, Spectrum
 from keepsight.filters.settings import FilterSettings
 
@@ -30,21 +30,37 @@ class CorrelationFilter:
         self.bank = FilterBank(sample, self._label, self.settings.regularisation, self._count)
 
     def features(
-        self, frame: Frame, box: Box, centre: Point | None = None, scales: Sequence[float] = (1.0,)
+        self,
+        frame: Frame,
+        box: Box,
+        centre: Point | None = None,
+        scale: float = 1.0,
+        cells: Cells | None = None,
     ) -> FloatArray:
-        """(scales, channels, grid, grid), of `box`'s search window, or of one like it at `centre`."""
+        """(1, channels, grid, grid), of `box`'s search window, or of one like it at `centre`."""
         width, height = self.settings.window(box)
-        return self._extract(frame, centre or box.centre, [(width * one, height * one) for one in scales])
+        return self._extract(frame, centre or box.centre, (width * scale, height * scale), cells)
 
     def cell(self, box: Box, scale: float = 1.0) -> tuple[float, float]:
         """The width and height of a cell of `box`'s search window, in pixels."""
         width, height = self.settings.window(box)
         return width * scale / self.grid, height * scale / self.grid
 
+    def search(self, features: FloatArray) -> Spectrum:
+        """The spectra that all the filters respond to."""
+        return spectra(features, self._taper)
+
     def respond(self, features: FloatArray) -> Spectrum:
-        """Each filter's response to the first scale."""
-        return self.bank.respond(spectra(features[:1], self._taper))[:, 0]
+        """Each filter's response."""
+        return self.bank.respond(self.search(features))[:, 0]
 
     def sample(self, features: FloatArray, box: Box, shift: Shift = CENTRED) -> Spectrum:
         """What to learn from one scale's features, in which `box` lies `shift` cells off the middle."""
         return spectra(features[None], self.settings.sample_window(self.grid, box, shift))[0]
+
+    def sample_cells(self, box: Box, shift: Shift = CENTRED) -> Cells:
+        """The cells that `sample` reads: by default, a quarter of them."""
+        window = self.settings.sample_window(self.grid, box, shift)
+        rows, columns = window.any(1), window.any(0)
+        top, below, left, beside = (int(np.argmax(one)) for one in (rows, rows[::-1], columns, columns[::-1]))
+        return top, self.grid - below, left, self.grid - beside

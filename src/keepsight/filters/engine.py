@@ -13,6 +13,7 @@ from keepsight.core.policies import FixedPolicy, PolicyChoice, choose_policy
 from keepsight.core.tracking import Engine, Estimate, Policy
 from keepsight.filters import fourier
 from keepsight.filters.correlation import CENTRED, CorrelationFilter
+from keepsight.filters.features import Cells
 from keepsight.filters.settings import FilterSettings
 
 SCALE_LIMITS = (0.2, 5.0)  # of the first box's size
@@ -32,14 +33,16 @@ class Scaled(NamedTuple):
 
 @dataclass(slots=True)
 class Responses:
-    """Each filter's answer to one frame, at the target's last size."""
+    """Each filter's answer to one frame: at the target's last size, or with `joint_scales` at its best."""
 
     frame: Frame
     centre: Point  # of the search
-    features: FloatArray  # (scales, channels, grid, grid)
+    features: FloatArray  # (1, channels, grid, grid), at the last size
     peaks: NDArray[np.float64]  # (filters, 3): x and y in cells, and height
     state: FloatArray
     scaled: dict[int, Scaled] = field(default_factory=dict)  # by filter, once it was asked for
+    # Other scales' features, for the next filter whose peak is in the same place.
+    parts: dict[tuple[float, Cells], FloatArray] = field(default_factory=dict)
 
 
 class FilterEngine(Engine[Responses]):
@@ -66,10 +69,18 @@ class FilterEngine(Engine[Responses]):
 
     def observe(self, frame: Frame) -> Responses:
         centre = self._motion.predict()
-        features = self._filter.features(frame, self._box, centre, self._factors)
+        features = self._filter.features(frame, self._box, centre)
+        if self.settings.joint_scales:
+            return self._observe_scales(frame, centre, features)
         responses = self._filter.respond(features)
         peaks = fourier.find_peaks(responses)
         return Responses(frame, centre, features, peaks, self._state(responses, peaks))
+
+    def rough_boxes(self, seen: Responses) -> NDArray[np.float64]:
+        """(filters, 4): the last box, moved to each filter's peak. Unlike `propose`, it costs nothing."""
+        boxes = np.tile(Box.from_centre(*seen.centre, self._box.w, self._box.h), (self.action_count, 1))
+        boxes[:, :2] += seen.peaks[:, :2] * self._filter.cell(self._box)
+        return boxes
 
     def propose(self, seen: Responses, action: int) -> Estimate:
         """What `apply` would answer, without learning."""
@@ -94,7 +105,9 @@ class FilterEngine(Engine[Responses]):
         self._box = estimate.box
         self._motion.update(estimate.box.centre)
         if self.settings.recrop:
-            features = self._filter.features(seen.frame, self._box)
+            features = self._filter.features(
+                seen.frame, self._box, cells=self._filter.sample_cells(self._box)
+            )
             sample, shift = self._filter.sample(features[0], self._box), CENTRED
         for index, rate in self._learners(action).items():
             self._filter.bank.learn(sample, rate, shift, index)
@@ -110,6 +123,29 @@ class FilterEngine(Engine[Responses]):
         """The filters that learn from a choice, and their rates."""
         return {action: self.settings.learning_rate}
 
+    def _observe_scales(self, frame: Frame, centre: Point, features: FloatArray) -> Responses:
+        """The paper's search: all filters answer the same three spectra, and each keeps its best."""
+        others = [self._filter.features(frame, self._box, centre, factor) for factor in self._factors[1:]]
+        searches = self._filter.search(np.concatenate([features, *others]))
+        responses = self._filter.bank.respond(searches)
+        peaks = fourier.find_peaks(responses)
+        best = (peaks[..., 2] * self._penalties).argmax(1)
+        responses, peaks = (each[np.arange(len(best)), best] for each in (responses, peaks))
+        scaled = {
+            index: Scaled(self._factors[scale], searches[scale], (x, y))
+            for index, (scale, (x, y, _)) in enumerate(zip(best, peaks.tolist(), strict=True))
+        }
+        return Responses(frame, centre, features, peaks, self._state(responses, peaks), scaled)
+
+    def _sample(self, seen: Responses, factor: float, shift: fourier.Shift) -> fourier.Spectrum:
+        features = seen.features
+        if factor != 1:
+            key = factor, self._filter.sample_cells(self._box, shift)
+            if key not in seen.parts:
+                seen.parts[key] = self._filter.features(seen.frame, self._box, seen.centre, *key)
+            features = seen.parts[key]
+        return self._filter.sample(features[0], self._box, shift)
+
     def _best_scale(self, seen: Responses, action: int) -> Scaled:
         """Compare the scales through the window that the filter learnt through, laid over its peak.
 
@@ -117,13 +153,11 @@ class FilterEngine(Engine[Responses]):
         """
         if action not in seen.scaled:
             x, y, _ = seen.peaks[action].tolist()
-            samples = np.stack(
-                [
-                    self._filter.sample(features, self._box, (x / factor, y / factor))
-                    for features, factor in zip(seen.features, self._factors, strict=True)
-                ]
-            )
-            peaks = fourier.find_peaks(self._filter.bank.respond(samples, slice(action, action + 1))[0])
+            samples = [self._sample(seen, factor, (x / factor, y / factor)) for factor in self._factors]
+            own = slice(action, action + 1)
+            peaks = fourier.find_peaks(
+                np.array([self._filter.bank.respond(one[None], own) for one in samples])
+            )[:, 0, 0]
             best = int((peaks[:, 2] * self._penalties).argmax())
             x, y, _ = peaks[best].tolist()
             seen.scaled[action] = Scaled(self._factors[best], samples[best], (x, y))

@@ -1,7 +1,7 @@
 """DCFNet's features: two convolutions in onnxruntime, then normalisation and window in one pass."""
 
 import hashlib
-from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,9 @@ from keepsight.models.network import Network
 
 SHIPPED = "log-features.onnx"
 MIN_GRID = 8
+MAX_REACH = 5  # cells; a network that sees further gains little from a smaller crop
+
+type Cells = tuple[int, int, int, int]  # top, bottom, left and right, as for slices
 
 # Local response normalisation: x / (1 + LRN_WEIGHT * (sum of squares over five channels)) ** 0.75.
 LRN_WEIGHT = 1e-4 / 5
@@ -41,13 +44,41 @@ class FeatureExtractor:
         self.grid = self._measure(path)
 
     def __call__(
-        self, frame: Frame, centre: tuple[float, float], extents: Sequence[tuple[float, float]]
+        self,
+        frame: Frame,
+        centre: tuple[float, float],
+        extent: tuple[float, float],
+        cells: Cells | None = None,
     ) -> FloatArray:
-        """(len(extents), channels, grid, grid), before normalisation."""
-        crops = np.empty((len(extents), 3, self.size, self.size), np.float32)
-        for out, extent in zip(crops, extents, strict=True):
-            crop(frame, centre, extent, (self.size, self.size), out=out)
-        return self._network(crops)[0]
+        """(1, channels, grid, grid), before normalisation. Given `cells`, the others may be wrong."""
+        if cells is None or self._reach is None:
+            return self._network(crop(frame, centre, extent, (self.size, self.size))[None])[0]
+        grid, stride = self.grid, self.size // self.grid
+        top, left = (max(low - self._reach, 0) for low in cells[::2])
+        bottom, right = (min(high + self._reach, grid) for high in cells[1::2])
+        width, height = extent[0] / grid, extent[1] / grid
+        middle = centre[0] + (left + right - grid) * width / 2, centre[1] + (top + bottom - grid) * height / 2
+        columns, rows = right - left, bottom - top
+        pixels = crop(frame, middle, (columns * width, rows * height), (columns * stride, rows * stride))
+        part = self._network(pixels[None])[0]
+        features = np.zeros((*part.shape[:2], grid, grid), np.float32)
+        features[:, :, top:bottom, left:right] = part
+        return features
+
+    @cached_property
+    def _reach(self) -> int | None:
+        """How many cells the network sees around each one. None if a part of a crop cannot be run alone."""
+        stride, rest = divmod(self.size, self.grid)
+        if rest or any(isinstance(side, int) for side in self._network.input_shapes[0][2:]):
+            return None
+        pixels = np.random.default_rng(0).uniform(0, 255, (1, 3, self.size, self.size)).astype(np.float32)
+        whole = self._network(pixels)[0][:, :, 1:, :-1]
+        try:
+            part = self._network(np.ascontiguousarray(pixels[:, :, stride:, :-stride]))[0]
+            wrong = (abs(part - whole) > 1e-4 * abs(whole).max()).any((0, 1))
+        except Exception:  # onnxruntime's errors share no narrower base
+            return None
+        return next((n for n in range(1, MAX_REACH + 1) if not wrong[n:, :-n].any()), None)
 
     def _measure(self, path: Path) -> int:
         problem = f"{path} is not a feature network for crops of {self.size} pixels"

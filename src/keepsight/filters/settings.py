@@ -18,6 +18,7 @@ PAPER = PLAIN | {
     "squareness": 0.0,
     "search_taper": 2.0,
     "recrop": True,
+    "joint_scales": True,
     "lost_below": 0.0,
 }
 
@@ -37,6 +38,7 @@ class FilterSettings(Settings):
     regularisation: float = setting(1e-4, 1e-8, 100)  # λ over the first sample's mean power
     scale_step: float = setting(1.025, 1, 1.5)
     scale_penalty: float = setting(0.9925, 0.5, 1)
+    joint_scales: bool = False  # compare the scales over the whole search window, and not around the peak
     recrop: bool = False  # learn from a fourth crop, and not from the winning search crop's features
     lost_below: float = setting(0.08, 0, 1)  # the peak height under which the target counts as lost
     lost_ratio: float = setting(0.45, 0, 1)  # the same, as a share of the filter's usual peak

@@ -20,7 +20,7 @@ from keepsight.filters import fourier
 from keepsight.filters.engine import FilterEngine
 from keepsight.models import weights
 from keepsight.models.policy import NetworkPolicy
-from keepsight.selection.rules import ApcePolicy
+from keepsight.selection.rules import ApcePolicy, PeakPolicy
 from keepsight.selection.settings import PoolSettings, trained_settings
 
 MAP_SIZE = 64
@@ -75,6 +75,7 @@ def build(policy: PolicyChoice, threads: int | None, **settings: Any) -> tuple[P
         "random": lambda: RandomPolicy(engine.action_count),
         "initial": lambda: FixedPolicy(INITIAL),
         "apce": ApcePolicy,
+        "peak": PeakPolicy,
     }
     path = policy_path(policy, named)
     engine: PoolEngine = PoolEngine(

@@ -27,6 +27,16 @@ class ApcePolicy(Policy):
         return "apce"
 
 
+class PeakPolicy(Policy):
+    """The filter with the highest response."""
+
+    def __call__(self, state: FloatArray) -> int:
+        return int(state.max((1, 2)).argmax())
+
+    def describe(self) -> str:
+        return "peak"
+
+
 def action_overlaps(engine: FilterEngine, seen: Responses, truth: Any) -> NDArray[np.float64]:
     """The overlap with `truth` that each action would reach on this frame. Zeros for a NaN box."""
     return overlaps([engine.propose(seen, action).box for action in range(engine.action_count)], truth)
@@ -45,7 +55,10 @@ class Oracle:
         self.engine.start(as_frame(frame), Box(*map(float, box)))
         self._later = iter(self.truth[1:])
 
+    def overlaps(self, seen: Responses, truth: Any) -> NDArray[np.float64]:
+        return action_overlaps(self.engine, seen, truth)
+
     def update(self, frame: Any) -> Estimate:
         seen = self.engine.observe(as_frame(frame))
-        from_the_end = int(action_overlaps(self.engine, seen, next(self._later))[::-1].argmax())
+        from_the_end = int(self.overlaps(seen, next(self._later))[::-1].argmax())
         return self.engine.apply(seen, self.engine.action_count - 1 - from_the_end)
