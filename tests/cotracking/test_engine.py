@@ -1,3 +1,4 @@
+import copy
 import pickle
 
 import numpy as np
@@ -78,6 +79,30 @@ def test_the_margin_decides_who_labels():
         assert ((labelling.logits != seen.logits) == labelling.queried).all()
         rates.append(tracker.engine.query_count / tracker.engine.sample_count)
     assert 0 == rates[0] < rates[1] < rates[2] == 1
+
+
+@pytest.mark.parametrize("paper", [False, True])
+def test_each_margins_offer_is_the_box_that_it_would_give(paper):
+    engine, distinct = started(policy="fixed", paper=paper).engine, set()
+    for image in (FRAMES[2], FRAMES[5], np.zeros_like(FRAMES[0]), FRAMES[7]):
+        frame = keepsight.core.frames.as_frame(image)
+        seen = engine.observe(frame)
+        boxes, shares = engine.offers(seen)
+        for action in range(25):
+            twin = copy.deepcopy(engine)
+            assert twin.apply(twin.observe(frame), action).box == pytest.approx(boxes[action])
+            assert twin.labelling.queried.mean() == shares[action]
+        assert engine.apply(seen, 24).box == pytest.approx(twin.box)
+        distinct.add(len(set(boxes)))
+    assert max(distinct) > 2
+
+
+def test_as_in_the_paper_it_follows_a_target_but_does_not_look_for_it_afar():
+    tracker = started(with_target(30, 40), (30, 40, 24, 24), policy="fixed", paper=True)
+    for step in range(1, 16):
+        estimate = tracker.update(with_target(30 + 2 * step, 40 + step))
+    assert overlap(estimate.box, (60, 55, 24, 24)) > 0.6
+    assert all(tracker.update(with_target(270, 110)).lost for _ in range(20))
 
 
 def test_observing_changes_nothing_and_the_svm_changes_only_at_its_interval():

@@ -50,6 +50,13 @@ def test_a_training_run_goes_on_from_its_checkpoint(sample):
     assert json.loads(curves.read_bytes())["episodes"][:-1] == before
 
 
+def test_the_features_go_on_from_their_checkpoint(sample):
+    pytest.importorskip("torch")
+    command = "train features data --steps 4 --crop-size 32 -o weights/features"
+    assert CliRunner().invoke(app, command, catch_exceptions=False).exit_code == 0
+    assert weights.read_manifest(sample / "weights/features/features.onnx")["validation"] == {"steps": 4}
+
+
 @pytest.mark.parametrize(
     "without", [(), ("*-narrow.*",), ("*-narrow.*", "*-int8.*")], ids=["0.3", "0.2", "0.1"]
 )

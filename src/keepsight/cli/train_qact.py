@@ -14,10 +14,13 @@ def command(
     dataset: Annotated[Path, typer.Argument(help="Annotated sequences, dense or sparse, or YouTube-BB.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="Folder for the table and checkpoint.")],
     val: Annotated[Path | None, typer.Option(help="Sequences to score each checkpoint on.")] = None,
+    method: Annotated[
+        str, typer.Option(help="pooled, paired (all margins on each frame) or paper (plain Q-learning).")
+    ] = Recipe.method,
     steps: Annotated[int, typer.Option(help="Frames to track. Raise it to lengthen a run.")] = Recipe.steps,
     seed: Annotated[int, typer.Option(help="Seeds the table and the episodes.")] = Recipe.seed,
     episode_length: Annotated[
-        int, typer.Option(help="In frames. 0 picks 60, or 20 annotations if that is longer.")
+        int, typer.Option(help="In frames. 0 picks 60 (paper: 600), or 20 annotations if that is longer.")
     ] = Recipe.episode_length,
     discount: Annotated[float, typer.Option(help="Of later rewards, a frame.")] = Recipe.discount,
     replays: Annotated[
@@ -37,7 +40,15 @@ def command(
 
     if not 0 <= query_cost < math.inf:
         raise KeepsightError(f"--query-cost must be 0 or more, not {query_cost}.")
-    recipe = Recipe(steps, seed, episode_length, discount, replays, checkpoints)
+    recipe = Recipe.of(
+        steps=steps,
+        seed=seed,
+        episode_length=episode_length,
+        discount=discount,
+        replays=replays,
+        checkpoints=checkpoints,
+        method=method,
+    )
     pairs = setting or []
     settings = CotrackingSettings.of(**split_spec(",".join(["qact", *pairs]))[1])
     with needs_extra("train"):

@@ -14,19 +14,28 @@ def command(
     output: Annotated[Path, typer.Option("--output", "-o", help="Folder for the policy and checkpoints.")],
     val: Annotated[Path | None, typer.Option(help="Sequences that pick the best checkpoint.")] = None,
     algorithm: Annotated[str, typer.Option(help="ppo, a2c or dqn.")] = Recipe.algorithm,
+    method: Annotated[
+        str, typer.Option(help="guided, paired or paper. It sets the options that show no default.")
+    ] = Recipe.method,
     head: Annotated[str, typer.Option(help="beta or categorical.")] = Recipe.head,
     filters: Annotated[int, typer.Option(help="Filters in the pool.")] = 3,
-    steps: Annotated[int, typer.Option(help="Frames of reinforcement learning.")] = Recipe.steps,
+    steps: Annotated[
+        int, typer.Option(help="Frames of reinforcement learning. Raise it to go on.")
+    ] = Recipe.steps,
     warm_start: Annotated[
-        int, typer.Option(help="Frames to imitate the best choice on first; 0 for none.")
-    ] = Recipe.warm_start,
-    episode_length: Annotated[int, typer.Option(help="In frames.")] = Recipe.episode_length,
-    learning_rate: Annotated[float, typer.Option(help="Adam's.")] = Recipe.learning_rate,
-    discount: Annotated[float, typer.Option(help="Of later rewards, a frame.")] = Recipe.discount,
+        int | None, typer.Option(help="Frames to imitate the best choice on first; 0 for none.")
+    ] = None,
+    episode_length: Annotated[int | None, typer.Option(help="In frames.")] = None,
+    learning_rate: Annotated[float | None, typer.Option(help="Adam's.")] = None,
+    discount: Annotated[float | None, typer.Option(help="Of later rewards, a frame.")] = None,
     trace_decay: Annotated[
-        float, typer.Option(help="Of advantage estimates; 1 gives the paper's.")
-    ] = Recipe.trace_decay,
+        float | None, typer.Option(help="Of advantage estimates; 1 gives the paper's.")
+    ] = None,
+    epochs: Annotated[int | None, typer.Option(help="PPO's passes over each batch.")] = None,
     checkpoints: Annotated[int, typer.Option(help="How many to save and score.")] = Recipe.checkpoints,
+    patience: Annotated[
+        int, typer.Option(help="Stop after this many checkpoints without a better score; 0 never does.")
+    ] = Recipe.patience,
     seed: Annotated[int, typer.Option(help="Seeds the weights and the episodes.")] = Recipe.seed,
     setting: Annotated[
         list[str] | None, typer.Option(help="NAME=VALUE for the tracker, such as paper=true. Repeatable.")
@@ -48,6 +57,9 @@ def command(
         discount=discount,
         trace_decay=trace_decay,
         checkpoints=checkpoints,
+        method=method,
+        epochs=epochs,
+        patience=patience,
     )
     pairs = [*([f"filters={filters}"] if filters != PoolSettings.filters else []), *(setting or [])]
     settings = PoolSettings.of(**split_spec(",".join(["cf-select", *pairs]))[1])

@@ -1,13 +1,15 @@
 """Active co-tracking (Meshgi et al.): the action is the margin within which the KNN asks the SVM."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from keepsight.box import Box
 from keepsight.core.frames import FloatArray, Frame
+from keepsight.core.motion import inside
 from keepsight.core.policies import FixedPolicy, PolicyChoice, choose_policy
 from keepsight.core.tracking import Engine, Estimate, Policy
 from keepsight.cotracking import uncertainty, vote
@@ -38,6 +40,14 @@ SVM_STRIDE = 2
 SMALLEST_SIDE = 6.0
 
 
+class Look(NamedTuple):
+    """What the samples at three scales around a voted box say."""
+
+    box: Box
+    logit: np.float32  # the best one's
+    queries: int
+
+
 @dataclass
 class Seen:
     """The grid, as the KNN scores it."""
@@ -50,6 +60,9 @@ class Seen:
     logits: FloatArray
     scores: FloatArray
     state: FloatArray  # the histogram of uncertainty
+    # What `offers` has worked out, and `apply` need not again.
+    answers: FloatArray | None = None  # the SVM's, for every sample
+    looks: dict[tuple[Box, bool], Look] = field(default_factory=dict)
 
 
 class Labelling(NamedTuple):
@@ -61,6 +74,15 @@ class Labelling(NamedTuple):
     margin: float
     queried: Mask
     logits: FloatArray  # each from the classifier that labelled the sample
+
+
+class Offer(NamedTuple):
+    """Where one labelling puts the target."""
+
+    box: Box
+    evidence: float  # log odds; at 0 or less the target is lost
+    shift: FloatArray | None = None  # in cells
+    look: Look | None = None
 
 
 class CotrackingEngine(Engine[Seen]):
@@ -100,8 +122,9 @@ class CotrackingEngine(Engine[Seen]):
         self.knn.start(target, others[np.argsort(-(others * target).sum(axis=1))])
 
     def observe(self, frame: Frame) -> Seen:
-        reach = round(self.settings.cells * LOST_REACH) if self._lost_for else self.settings.cells
-        turn, roaming = divmod(self._lost_for - ROAM_AFTER, 2)
+        lost_for = self._lost_for if self.settings.widen_search else 0
+        reach = round(self.settings.cells * LOST_REACH) if lost_for else self.settings.cells
+        turn, roaming = divmod(lost_for - ROAM_AFTER, 2)
         around = self.sampler.tile(frame, self.box, reach, turn) if roaming and turn >= 0 else self.box
         features = self.sampler.window(frame, around, reach)
         samples = self.knn.describe(features)
@@ -113,60 +136,105 @@ class CotrackingEngine(Engine[Seen]):
     def apply(self, seen: Seen, action: int) -> Estimate:
         self._time += 1
         labelling = self.labelling = self._label(seen, action)
-        best, doubt = self._best(seen, labelling.logits)
-        evidence = labelling.logits[best] - doubt
-        if evidence > 0:
-            shift = vote.position(labelling.logits, seen.grid, best)
-            box, closer = self._refine(seen.frame, self.sampler.moved(seen.around, *shift), labelling.margin)
-            # Neither look can report a target that the other firmly denies.
-            evidence = (evidence + closer - doubt) / 2
-            if evidence > 0:
-                self.box = box
-                if uncertainty.score(closer) >= self.settings.learn_above:
-                    self._learn(seen, labelling.logits, shift)
+        self.box, evidence, shift, look = self._offer(seen, labelling.logits, labelling.margin)
+        self.sample_count += len(labelling.logits)
+        self.query_count += int(labelling.queried.sum())
+        if look and shift is not None:
+            self.sample_count += self._lean.size
+            self.query_count += look.queries
+            if evidence > 0 and uncertainty.score(np.asarray(look.logit)) >= self.settings.learn_above:
+                self._learn(seen, labelling.logits, shift)
         self._lost_for = 0 if evidence > 0 else self._lost_for + 1
         if self._time % self.settings.interval == 0:
             self._retrain()
-        return Estimate(self.box, float(uncertainty.score(evidence)), self._lost_for > 0)
+        return Estimate(self.box, float(uncertainty.score(np.asarray(evidence))), self._lost_for > 0)
 
-    def _best(self, seen: Seen, logits: FloatArray) -> tuple[int, float]:
-        """The sample most likely to be the target, and the log odds that it must have to spare."""
-        if seen.around is not self.box:
-            return int(logits.argmax()), ROAM_COST
-        distance = seen.grid.squared_distance
-        best = int((logits - MOTION_COST * distance / seen.grid.reach**2).argmax())
-        return best, RETURN_COST * min(distance[best] / self.settings.cells**2, 1) if self._lost_for else 0
+    def offers(self, seen: Seen) -> tuple[list[Box], NDArray[np.float64]]:
+        """The box that `apply` would give for each margin, and the share of the grid that it would query."""
+        seen.answers = self.svm.logits(seen.features, np.ones(seen.grid.shape, np.bool_))
+        queried = uncertainty.queried(seen.scores, uncertainty.MARGINS[:, None])
+        logits = np.where(queried, seen.answers, seen.logits)
+        bests = (logits - self._costs(seen)).argmax(1)
+        # A margin matters only through the best sample and its neighbours, so most margins agree.
+        keys = np.arange(len(logits))
+        if self.settings.vote == "peak":
+            for best in set(bests.tolist()):
+                near = (abs(seen.grid.shifts - seen.grid.shifts[best]) <= 1).all(1)
+                keys[bests == best] = 100 * (best + 1) + queried[bests == best][:, near].sum(1)
+            keys[0] = 0
+        _, firsts, which = np.unique(keys, return_index=True, return_inverse=True)
+        boxes = [self._offer(seen, logits[action], uncertainty.MARGINS[action]).box for action in firsts]
+        return [boxes[index] for index in which], queried.mean(1)
 
     def _label(self, seen: Seen, action: int) -> Labelling:
         classic = self.settings.rule == "classic"
         margin = float(uncertainty.MARGINS[-1 if classic else action])
         queried = uncertainty.queried(seen.scores, margin)
-        answers = self.svm.logits(seen.features, queried.reshape(seen.grid.shape))
+        if seen.answers is None:
+            answers = self.svm.logits(seen.features, queried.reshape(seen.grid.shape))
+        else:
+            answers = seen.answers[queried]
         logits = seen.logits.copy()
         logits[queried] = self._classic(logits, answers) if classic else answers
-        self.sample_count += len(logits)
-        self.query_count += len(answers)
         return Labelling(seen.around, seen.grid, seen.state, margin, queried, logits)
 
-    def _refine(self, frame: Frame, box: Box, margin: float) -> tuple[Box, FloatArray]:
-        """Vote again among 3x3 samples at each scale, centred on `box`. Also gives the best one's log odds.
+    def _costs(self, seen: Seen) -> FloatArray | int:
+        return MOTION_COST * seen.grid.squared_distance / seen.grid.reach**2 if seen.around is self.box else 0
+
+    def _doubt(self, seen: Seen, sample: int) -> float:
+        """The log odds that `sample` must have to spare."""
+        if seen.around is not self.box:
+            return ROAM_COST
+        distance = seen.grid.squared_distance[sample]
+        return RETURN_COST * min(distance / self.settings.cells**2, 1) if self._lost_for else 0
+
+    def _offer(self, seen: Seen, logits: FloatArray, margin: float) -> Offer:
+        best = int((logits - self._costs(seen)).argmax())
+        doubt = self._doubt(seen, best)
+        evidence = logits[best] - doubt
+        if evidence <= 0:
+            return Offer(self.box, evidence)
+        if self.settings.vote == "positives":
+            # Those that overlap the best one, or a look-alike would pull the box half way to itself.
+            near = (abs(seen.grid.shifts - seen.grid.shifts[best]) < self.settings.cells).all(1)
+            shift = vote.of_positives(logits[near], seen.grid.shifts[near])
+            look = self._vote_on_scale(seen.frame, self.sampler.moved(seen.around, *shift), margin)
+            return Offer(look.box, evidence, shift, look)
+        shift = vote.position(logits, seen.grid, best)
+        key = self.sampler.moved(seen.around, *shift), margin > 0
+        look = seen.looks[key] = seen.looks.get(key) or self._look_again(seen.frame, *key)
+        # Neither look can report a target that the other firmly denies.
+        evidence = (evidence + look.logit - doubt) / 2
+        return Offer(look.box if evidence > 0 else self.box, evidence, shift, look)
+
+    def _look_again(self, frame: Frame, box: Box, by_svm: bool) -> Look:
+        """Vote again among 3x3 samples at each scale, centred on `box`.
 
         Scales compare fairly only on a centred grid, and only if one classifier scores them all.
         """
-        near = grid(1)
-        windows = self._close_ups(frame, box)
-        if margin > 0:
-            logits = self._rigid_logits(windows) - self._lean
-            self.query_count += logits.size
-        else:
-            logits = np.array([self.knn.logits(self.knn.describe(window)) for window in windows])
-        self.sample_count += logits.size
+        near, windows = grid(1), self._close_ups(frame, box)
+        logits = self._rigid_logits(windows) - self._lean if by_svm else self._knn_logits(windows)
+        box = self.sampler.moved(box, *vote.position(logits[0], near, len(near.shifts) // 2))
+        factor = vote.scale(logits.max(axis=1), self._scales)
+        return Look(self._resized(frame, box, factor), logits.max(), logits.size * by_svm)
 
-        x, y = self.sampler.moved(box, *vote.position(logits[0], near, len(near.shifts) // 2)).centre
-        factor = max(vote.scale(logits.max(axis=1), self._scales), self._smallest / box.side)
-        factor = min(factor, 2 * frame.width / box.w, 2 * frame.height / box.h)
-        x, y = min(max(x, 0), frame.width), min(max(y, 0), frame.height)
-        return Box.from_centre(x, y, box.w * factor, box.h * factor), np.asarray(logits.max())
+    def _vote_on_scale(self, frame: Frame, box: Box, margin: float) -> Look:
+        """The paper's way: the same samples, labelled by eq. 3 like any others."""
+        windows = self._close_ups(frame, box)
+        logits = self._knn_logits(windows)
+        queried = uncertainty.queried(uncertainty.score(logits), margin)
+        logits = np.where(queried, self._rigid_logits(windows), logits)
+        growth = vote.of_positives(logits.ravel(), np.log(self._scales).repeat(logits.shape[1]))
+        return Look(self._resized(frame, box, math.exp(growth)), logits.max(), int(queried.sum()))
+
+    def _resized(self, frame: Frame, box: Box, factor: float) -> Box:
+        factor = min(
+            max(factor, self._smallest / box.side), 2 * frame.width / box.w, 2 * frame.height / box.h
+        )
+        return Box.from_centre(*inside(box.centre, frame), box.w * factor, box.h * factor)
+
+    def _knn_logits(self, windows: list[FloatArray]) -> FloatArray:
+        return np.array([self.knn.logits(self.knn.describe(window)) for window in windows])
 
     def _close_ups(self, frame: Frame, box: Box) -> list[FloatArray]:
         return [self.sampler.close_up(frame, scaled(box, float(factor)), 1) for factor in self._scales]

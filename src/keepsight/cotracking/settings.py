@@ -1,10 +1,21 @@
 """The settings of `qact` and `cotrack`."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, Self
 
 from keepsight.core.errors import KeepsightError
 from keepsight.core.settings import Settings, setting
+
+# Where Meshgi et al. differ from the defaults.
+PAPER = {
+    "interval": 10,
+    "neighbours": 5,
+    "scale_step": 1.05,
+    "learn_above": 0.0,
+    "check_labels": False,
+    "vote": "positives",
+    "widen_search": False,
+}
 
 
 @dataclass(frozen=True)
@@ -29,6 +40,16 @@ class CotrackingSettings(Settings):
     learn_above: float = setting(0.73, 0.0, 1.0)
     # Whether a sample labelled positive away from the final box is stored as a negative, or left out.
     check_labels: bool = True
+    # Who votes on the box: the best sample's neighbours and then a second, centred look; or the positives.
+    vote: Literal["peak", "positives"] = "peak"
+    # Whether a lost target is looked for beyond the usual grid.
+    widen_search: bool = True
+    # Start from the paper's values, and not from these defaults.
+    paper: bool = False
+
+    @classmethod
+    def of(cls, **values: Any) -> Self:
+        return super().of(**(PAPER if values.get("paper") is True else {}) | values)
 
     def __post_init__(self) -> None:
         super().__post_init__()

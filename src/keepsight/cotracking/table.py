@@ -2,7 +2,7 @@
 
 import hashlib
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,29 +21,50 @@ TRUSTED_VISITS = 20
 CAUTION = 4.0
 
 
-def _shares(visits: NDArray[Any]) -> NDArray[np.float64]:
+class Wariness(NamedTuple):
+    """How far a table's values are from being taken as they stand."""
+
+    smoothing: float = SMOOTHING
+    caution: float = CAUTION
+
+
+def _shares(visits: NDArray[Any], smoothing: float) -> NDArray[np.float64]:
     """(states, actions, actions): how many of the last axis's visits count for the middle one."""
     actions = np.arange(visits.shape[1])
-    return np.exp(-0.5 * ((actions[:, None] - actions) / SMOOTHING) ** 2) * (visits[:, None, :] + 1e-9)
+    return np.exp(-0.5 * ((actions[:, None] - actions) / (smoothing or 1e-3)) ** 2) * (
+        visits[:, None, :] + 1e-9
+    )
 
 
-def pooled_values(values: NDArray[Any], visits: NDArray[Any]) -> NDArray[np.float64]:
+def pooled_values(
+    values: NDArray[Any], visits: NDArray[Any], smoothing: float = SMOOTHING
+) -> NDArray[np.float64]:
     """Each action's value, averaged with its neighbours' by their visits. Both are (states, actions)."""
-    shares = _shares(visits)
+    if not smoothing:
+        return values
+    shares = _shares(visits, smoothing)
     return (shares * values[:, None, :]).sum(axis=2) / shares.sum(axis=2)
 
 
 class TablePolicy(Policy):
     """The best action of the state's row, if training showed it to be better than `fallback`."""
 
-    def __init__(self, states: States, values: NDArray[Any], visits: NDArray[Any], fallback: int) -> None:
+    def __init__(
+        self,
+        states: States,
+        values: NDArray[Any],
+        visits: NDArray[Any],
+        fallback: int,
+        wariness: Wariness | None = None,
+    ) -> None:
         self.states, self.values, self.visits, self.fallback = states, values, visits, fallback
-        evidence = _shares(visits).sum(axis=2)
+        smoothing, caution = self.wariness = wariness or Wariness()
+        evidence = _shares(visits, smoothing).sum(axis=2)
         # Margin 0 does without the SVM altogether, so its neighbours' visits say little about it.
         evidence[:, 0] = visits[:, 0] + 1e-9
-        doubt = CAUTION / np.sqrt(evidence)
+        doubt = caution / np.sqrt(evidence)
         doubt[:, fallback] = 0
-        best = (pooled_values(values, visits) - doubt).argmax(axis=1)
+        best = (pooled_values(values, visits, smoothing) - doubt).argmax(axis=1)
         self.actions = np.where(visits.mean(axis=1) >= TRUSTED_VISITS, best, fallback)
 
     @classmethod
@@ -51,11 +72,17 @@ class TablePolicy(Policy):
         weights.check_fit(path, engine.signature())
         with np.load(path) as file:
             states = States(file["mean_edges"], file["variance_edges"])
-            return cls(states, file["values"], file["visits"], int(file["fallback"]))
+            return cls(
+                states,
+                file["values"],
+                file["visits"],
+                int(file["fallback"]),
+                Wariness(*file.get("wariness", ())),
+            )
 
     def save(self, path: Path) -> None:
         arrays: dict[str, Any] = {"values": self.values, "visits": self.visits, "fallback": self.fallback}
-        np.savez_compressed(path, **self.states._asdict(), **arrays)
+        np.savez_compressed(path, **self.states._asdict(), **arrays, wariness=self.wariness)
 
     def __call__(self, state: FloatArray) -> int:
         return int(self.actions[self.states.row(state)])

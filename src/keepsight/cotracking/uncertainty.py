@@ -4,6 +4,7 @@ Scores travel as log odds: the paper's h is their logistic function, and its thr
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from keepsight.core.frames import FloatArray
 from keepsight.cotracking.sampling import Mask
@@ -23,9 +24,9 @@ def histogram(scores: FloatArray) -> FloatArray:
     return (np.bincount(bins, minlength=BINS) / len(scores)).astype(np.float32)
 
 
-def queried(scores: FloatArray, margin: float) -> Mask:
+def queried(scores: FloatArray, margin: float | NDArray[np.float64]) -> Mask:
     """The samples that the main classifier passes on to the auxiliary one (Meshgi et al., eq. 3)."""
-    return np.abs(scores - 0.5) <= margin
+    return np.abs(scores - 0.5) <= np.float32(margin)
 
 
 def nearest_action(margin: float) -> int:

@@ -8,6 +8,7 @@ from keepsight.cotracking.table import pooled_values
 from keepsight.models import weights
 from keepsight.training.qact.learner import Learner
 from keepsight.training.qact.reward import OverlapReward
+from keepsight.training.qact.train import priced_table
 
 
 def test_the_papers_reward():
@@ -48,6 +49,16 @@ def test_replay_solves_the_bellman_equation_and_a_query_cost_lowers_the_margin()
     assert (pooled_values(learner.values, learner.visits).argmax(1) == 0).all()
 
 
+def test_rewards_on_the_same_frames_show_a_gain_far_under_the_noise():
+    random = np.random.default_rng(0)
+    learner = Learner.blank(2, 25, 0.99, random)
+    for state, following in random.integers(2, size=(300, 2)):
+        gains = -0.001 * abs(np.arange(25) - (4, 17)[state])
+        learner.update(state, slice(None), random.normal(0, 2) + gains, following)
+    learner.replay(1)
+    assert learner.values.argmax(1).tolist() == [4, 17]
+
+
 def train(dataset, output, *options):
     return run(["train", "qact", str(dataset), "-o", str(output), *options])
 
@@ -74,6 +85,21 @@ def test_a_resumed_run_equals_an_unbroken_one_and_its_table_loads(tmp_path, caps
     assert "seed" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(("method", "margins", "wariness"), [("paired", 25, (0, 0.3)), ("paper", 1, (0, 0))])
+def test_each_method_resumes_and_its_table_keeps_its_wariness(tmp_path, method, margins, wariness):
+    data, whole, broken = tmp_path / "data", tmp_path / "whole", tmp_path / "broken"
+    write_sequence(data / "one", 20)
+    options = "--episode-length=20", f"--method={method}", "--checkpoints=1"
+    for output, steps in ((whole, 40), (broken, 20), (broken, 40)):
+        assert train(data, output, *options, f"--steps={steps}") == 0
+    np.testing.assert_equal(table(whole), table(broken))
+    policy = keepsight.create("qact", policy=whole / "qact-table.npz").policy
+    assert (policy.visits.sum(), policy.visits.shape, policy.wariness) == (40 * margins, (128, 25), wariness)
+    priced = keepsight.create("qact", policy=priced_table(whole, 50)).policy
+    assert priced.wariness == wariness and (priced.values != policy.values).any()
+    assert train(data, whole, "--episode-length=20") == 2
+
+
 def test_trains_on_youtube_bb_in_episodes_of_twenty_annotations(tmp_path):
     truth = moving_truth(31)
     write_video(tmp_path / "data" / "video.mp4", truth, fps=10)
@@ -87,7 +113,7 @@ def test_trains_on_youtube_bb_in_episodes_of_twenty_annotations(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "option", ["--steps=0", "--query-cost=nan", "--setting=rule=classic", "--setting=x=1"]
+    "option", ["--steps=0", "--query-cost=nan", "--setting=rule=classic", "--setting=x=1", "--method=sarsa"]
 )
 def test_bad_options_stop_before_any_work(option, tmp_path):
     write_sequence(tmp_path / "data" / "one", 3)

@@ -7,11 +7,12 @@ from made_data import HEIGHT, WIDTH, moving_truth, write_boxes, write_sequence
 
 import keepsight
 from keepsight.cli.app import run
+from keepsight.core.atomic import write_atomic
 from keepsight.models import weights
 from keepsight.training.clips import Episodes, load_clips
 from keepsight.training.environment import TrackingEnv
-from keepsight.training.selector import train
-from keepsight.training.selector.reward import OverlapReward
+from keepsight.training.selector import agents, train
+from keepsight.training.selector.reward import OverlapReward, Paired, PlainOverlap
 
 
 def write_graded(folder, *grades):
@@ -40,6 +41,36 @@ def test_the_environment_is_valid_and_replays_a_live_run(tmp_path):
     assert [env.step(one)[-1]["box"] for one in actions] == [
         tracker.update(one.frame).box for one in moments[1:]
     ]
+
+
+def test_pairing_takes_the_same_amount_off_every_policys_return(tmp_path):
+    clips, discounts = load_clips(write_graded(tmp_path, "moderate")), 0.9 ** np.arange(8)
+    engine = keepsight.create("cf-select", policy="always").engine
+    env = Paired(TrackingEnv(engine, Episodes(clips, 8), PlainOverlap()), 0.9, 8)
+    for action in (0, 2):
+        env.reset(seed=0)
+        potential = env.potential
+        rewards, plain = np.transpose([(one[1], one[4]["iou"]) for one in map(env.step, [action] * 8)])
+        assert discounts @ rewards == pytest.approx(discounts @ plain - potential)
+        assert abs(discounts @ rewards) < 0.2 * (discounts @ plain)
+
+
+@pytest.mark.parametrize(
+    "options", ["--method paired --warm-start 20", "--method paper --algorithm dqn --setting paper=true"]
+)
+def test_a_run_can_be_lengthened_and_stops_when_it_is_flat(tmp_path, monkeypatch, options):
+    data, scores = write_graded(tmp_path / "data", "moderate"), iter([70, 50, 60, 55])
+    monkeypatch.setattr(agents, "PPO_ACTORS", 4)
+    monkeypatch.setattr(train, "held_out_auc", lambda *_: next(scores))
+    monkeypatch.setattr(train, "NetworkPolicy", lambda *_: None)
+    monkeypatch.setattr(train, "export_actor", lambda _, __, path: write_atomic(path, path.name.encode()))
+    command = ["train", "selector", str(data), f"--val={data}", f"-o{tmp_path}", "--episode-length=8"]
+    command += [*options.split(), "--patience=1"]
+    assert run([*command, "--steps=32", "--checkpoints=1"]) == 0
+    assert run([*command, "--steps=320", "--checkpoints=10"]) == run([*command, "--steps=320"]) == 0
+    history = json.loads((tmp_path / "history.json").read_text())
+    assert [one["steps"] for one in history["checkpoints"]] == [0, 32, 64, 96]
+    assert (tmp_path / "selector.onnx").read_bytes() == b"64.onnx"
 
 
 def test_an_interrupted_run_resumes_and_gives_a_policy(tmp_path, monkeypatch, capsys):

@@ -82,10 +82,26 @@ class _InversePower(torch.autograd.Function):
         return (gradient * result).div_(x).mul_(-0.75)
 
 
+class _Transform(torch.autograd.Function):
+    """`rfft2` of square maps. Torch's own gradient fills in the whole spectrum, and transforms that."""
+
+    @staticmethod
+    def forward(context: Any, maps: Tensor) -> Tensor:
+        return torch.fft.rfft2(maps)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Tensor:
+        n = gradient.shape[-2]
+        # The inverse counts each column that has a mirror image twice.
+        halved = gradient.clone()
+        halved[..., 1 : (n + 1) // 2] *= 0.5
+        return torch.fft.irfft2(halved, (n, n), norm="forward")
+
+
 def fit_filter(samples: Tensor, labels: Tensor, regularisation: float) -> Tensor:
     """The spectra (..., C, n, n // 2 + 1) of filters for windowed features (..., T, C, n, n) and labels
     (..., T, n, n)."""
-    spectra = torch.fft.rfft2(samples)
+    spectra = _Transform.apply(samples)
     numerator = (torch.fft.rfft2(labels).unsqueeze(-3) * spectra.conj()).mean(-4)
     power = (spectra * spectra.conj()).real.sum(-3, keepdim=True).mean(-4)
     return numerator * (1 / (power + regularisation * power.mean((-2, -1), keepdim=True) + 1e-6))
@@ -93,4 +109,4 @@ def fit_filter(samples: Tensor, labels: Tensor, regularisation: float) -> Tensor
 
 def respond(filters: Tensor, searches: Tensor) -> Tensor:
     """The responses (..., n, n) to windowed features (..., C, n, n)."""
-    return torch.fft.irfft2((filters * torch.fft.rfft2(searches)).sum(-3), searches.shape[-2:])
+    return torch.fft.irfft2((filters * _Transform.apply(searches)).sum(-3), searches.shape[-2:])

@@ -11,12 +11,16 @@ from keepsight.core.crop import crop
 from keepsight.core.frames import FloatArray
 from keepsight.filters.settings import FilterSettings
 from keepsight.training.clips import Clip
+from keepsight.training.features.painting import Pair, filter_scenario, paint
+from keepsight.training.matcher.corpus import Corpus
+from keepsight.training.stills import Still
 
 # A group is this many frames. For ranking, the last of them follows again, too large and too small.
 FRAMES = 4
 # Far frames teach lasting appearance. Near ones teach ignoring the background, which they still share.
 GAPS, FAR_GAPS = (4, 8, 12), (3, 10, 30)
 SHADED = 0.35  # the share of frames
+MOST_PAINTED = 0.6  # of the groups; only clips show how things really change
 
 
 class Group(NamedTuple):
@@ -24,48 +28,65 @@ class Group(NamedTuple):
     shifts: FloatArray  # (crops, 2): the target's x and y off the middle, in window sides
 
 
-def draw_batch(
-    clips: Sequence[Clip],
-    count: int,
-    settings: FilterSettings,
-    size: int,
-    random: np.random.Generator,
-    ranking: bool = False,
-) -> Group:
-    """`count` groups, stacked."""
-    shares = np.minimum([len(clip) for clip in clips], 400) ** 0.6
-    chosen = random.choice(len(clips), count, p=shares / shares.sum())
-    groups = [_draw_group(clips[index], settings, size, random, ranking) for index in chosen]
-    return Group(*map(np.stack, zip(*groups, strict=True)))
+class Sampler:
+    """Draws batches from `clips`, and from scenes that are made of `stills` and of `footage`'s poses."""
 
+    def __init__(
+        self,
+        settings: FilterSettings,
+        size: int,
+        ranking: bool,
+        clips: Sequence[Clip],
+        stills: Sequence[Still] = (),
+        footage: Sequence[list[Still]] = (),
+    ) -> None:
+        self.settings, self.size, self.ranking, self.clips = settings, size, ranking, clips
+        shares = np.minimum([len(clip) for clip in clips], 400) ** 0.6
+        self._shares = shares / shares.sum()
+        self._corpus = Corpus(clips, stills, footage) if stills or footage else None
+        self.counts = {
+            "targets": len(clips),
+            "frames": sum(map(len, clips)),
+            # None where there are none, as in the checkpoints of runs from before there could be any.
+            "stills": len(stills) or None,
+            "footage": bool(footage) or None,
+        }
 
-def _draw_group(
-    clip: Clip, settings: FilterSettings, size: int, random: np.random.Generator, ranking: bool
-) -> Group:
-    present = clip.present
-    anchor = random.choice(present)
-    indices = random.choice(
-        present[abs(present - anchor) <= random.choice(FAR_GAPS if ranking else GAPS)], FRAMES
-    )
-    # A tracker keeps its first box's shape, and users box parts as well as whole objects.
-    shape = Box(*clip.truth[anchor])
-    zoom = random.lognormal(0, 0.1) * (random.uniform(0.5, 1) if random.random() < 0.3 else 1)
-    unit = np.array(settings.window(shape)) * zoom / shape.side
+    def __call__(self, count: int, random: np.random.Generator) -> Group:
+        """`count` groups, stacked."""
+        return Group(*map(np.stack, zip(*(self._group(random) for _ in range(count)), strict=True)))
 
-    views = []
-    for index in indices:
-        spread = (0.12 if random.random() < 0.6 else 0.4) * zoom / unit
-        views.append((index, np.clip(random.normal(0, spread), -0.3, 0.3), 1.0))
-    if ranking:
-        views += [(*views[-1][:2], random.uniform(1.06, 1.2) ** sign) for sign in (1, -1)]
+    def _group(self, random: np.random.Generator) -> Group:
+        corpus = self._corpus
+        if corpus and random.random() < min(corpus.still_share + corpus.footage_share, MOST_PAINTED):
+            scenario = filter_scenario(corpus, random)
+            cuts = self._cuts(scenario.views[0].box, random)
+            crops = paint(corpus, scenario, cuts, self.size, random)
+        else:
+            clip = self.clips[random.choice(len(self.clips), p=self._shares)]
+            anchor, gap = random.choice(clip.present), random.choice(FAR_GAPS if self.ranking else GAPS)
+            indices = random.choice(clip.present[abs(clip.present - anchor) <= gap], FRAMES)
+            cuts = self._cuts(Box(*clip.truth[anchor]), random)
+            crops = np.empty((len(cuts), 3, self.size, self.size), np.float32)
+            for out, (view, shift, extent) in zip(crops, cuts, strict=True):
+                frame, box = clip.frame(indices[view]), Box(*clip.truth[indices[view]])
+                window = extent * box.side
+                crop(frame, tuple(box.centre - shift * window), tuple(window), out.shape[1:], out=out)
+        _shade(crops, random)
+        return _vary(Group(crops, np.array([shift for _, shift, _ in cuts], np.float32)), random)
 
-    crops = np.empty((len(views), 3, size, size), np.float32)
-    for out, (index, shift, scale) in zip(crops, views, strict=True):
-        box = Box(*clip.truth[index])
-        extent = unit * box.side * scale
-        crop(clip.frame(index), tuple(box.centre - shift * extent), tuple(extent), (size, size), out=out)
-    _shade(crops, random)
-    return _vary(Group(crops, np.array([shift for _, shift, _ in views], np.float32)), random)
+    def _cuts(self, shape: Box, random: np.random.Generator) -> list[tuple[int, Pair, Pair]]:
+        """Each crop's frame, its target's shift in window sides, and its extent in target sides."""
+        # A tracker keeps its first box's shape, and users box parts as well as whole objects.
+        zoom = random.lognormal(0, 0.1) * (random.uniform(0.5, 1) if random.random() < 0.3 else 1)
+        unit = np.array(self.settings.window(shape)) * zoom / shape.side
+        cuts = []
+        for view in range(FRAMES):
+            spread = (0.12 if random.random() < 0.6 else 0.4) * zoom / unit
+            cuts.append((view, np.clip(random.normal(0, spread), -0.3, 0.3), unit))
+        if self.ranking:
+            cuts += [(*cuts[-1][:2], unit * random.uniform(1.06, 1.2) ** sign) for sign in (1, -1)]
+        return cuts
 
 
 def _by_frame(crops: FloatArray) -> list[FloatArray]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from keepsight.cotracking.table import TRUSTED_VISITS, pooled_values
+from keepsight.cotracking.table import SMOOTHING, TRUSTED_VISITS, pooled_values
 
 type Floats = NDArray[np.float64]
 
@@ -25,6 +25,7 @@ class Learner:
     rewards: Floats
     queries: Floats
     moves: Floats  # (states, actions, next states)
+    smoothing: float = SMOOTHING
 
     @classmethod
     def blank(cls, states: int, actions: int, discount: float, random: np.random.Generator) -> Learner:
@@ -40,8 +41,19 @@ class Learner:
         noise = EXPLORATION * random.gumbel(size=len(visits)) / np.sqrt(visits)
         return int((self.values[state] + noise).argmax())
 
-    def update(self, state: int, action: int, reward: float, following: int, queried: float = 0.0) -> None:
-        """Meshgi et al.'s eq. 5, with the maximum and the learning rate that it leaves out."""
+    def update(
+        self,
+        state: int,
+        action: int | slice,
+        reward: float | Floats,
+        following: int,
+        queried: float | Floats = 0.0,
+    ) -> None:
+        """Meshgi et al.'s eq. 5, with the maximum and the learning rate that it leaves out.
+
+        A slice of actions takes a reward for each. They share the following state, so that only their
+        rewards on the same frames tell them apart, and not the luck of the clips that each was tried on.
+        """
         rate = (1 + self.visits[state, action]) ** -RATE_DECAY
         target = reward + self.discount * self._worth(slice(following, following + 1))[0]
         self.values[state, action] += rate * (target - self.values[state, action])
@@ -68,5 +80,7 @@ class Learner:
         overall = (self.values * self.visits).sum() / max(self.visits.sum(), 1)
         mean = ((values * visits).sum(axis=1) + overall) / (visits.sum(axis=1) + 1)
         return np.where(
-            visits.mean(axis=1) >= TRUSTED_VISITS, pooled_values(values, visits).max(axis=1), mean
+            visits.mean(axis=1) >= TRUSTED_VISITS,
+            pooled_values(values, visits, self.smoothing).max(axis=1),
+            mean,
         )

@@ -1,6 +1,7 @@
 """What a training run depends on, besides its data."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from keepsight.core.settings import Settings, setting
 
@@ -15,3 +16,6 @@ class Recipe(Settings):
     # Sweeps over all experience after each episode. 0 is plain online Q-learning.
     replays: int = setting(10, 0)
     checkpoints: int = setting(2, 1)
+    # pooled: one margin a frame, sharing evidence with its neighbours. paired: all margins on every frame.
+    # paper: plain online Q-learning, whatever `replays` says, on long episodes with nothing added.
+    method: Literal["pooled", "paired", "paper"] = "pooled"

@@ -19,10 +19,15 @@ class OverlapReward(Reward):
         self._misses = 0
 
     def __call__(self, iou: float | None, action: int, estimate: Estimate) -> float:
+        reward = self.worth(iou)
+        if iou is not None:
+            self._misses = 0 if iou >= 0.5 else self._misses + 1
+        return reward
+
+    def worth(self, iou: float | None) -> float:
+        """What the next frame would earn."""
         if iou is None:
             return 0.0
         if iou >= 0.5:
-            self._misses = 0
             return 3 * iou if iou > 0.9 else iou
-        self._misses += 1
-        return -3.0 if self._misses >= PATIENCE else 0.0
+        return -3.0 if self._misses + 1 >= PATIENCE else 0.0

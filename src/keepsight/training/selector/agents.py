@@ -5,7 +5,9 @@ from functools import partial
 from typing import Any
 
 import gymnasium
+import numpy as np
 import torch
+from gymnasium.wrappers import TransformObservation
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.monitor import Monitor
@@ -14,10 +16,13 @@ from torch import nn
 
 from keepsight.training.selector.network import WIDTH, BetaPolicy, CategoricalPolicy, HighestScore, Trunk
 from keepsight.training.selector.recipe import Recipe
+from keepsight.training.selector.reward import Paired
 
-ACTORS = 4
+# Episodes that are tracked side by side, for one pass through the network. PPO can afford more, since it
+# takes as many steps from a large batch as from small ones; a short, guided run has too few episodes.
+ACTORS, PPO_ACTORS = 4, 16
 A2C_STEPS = 25
-REPLAY = 5000  # states of 49 kB, twice each
+REPLAY = 50_000  # states of 25 kB
 
 
 def make_agent(
@@ -26,10 +31,17 @@ def make_agent(
     beta = recipe.head == "beta" and recipe.algorithm != "dqn"
 
     def wrapped() -> gymnasium.Env[Any, Any]:
-        return Monitor(HighestScore(make_env()) if beta else make_env())
+        env: gymnasium.Env[Any, Any] = Monitor(HighestScore(make_env()) if beta else make_env())
+        if recipe.method == "paired":
+            env = Paired(env, recipe.discount, recipe.episode_length)
+        if recipe.algorithm == "dqn":
+            halves = gymnasium.spaces.Box(-np.inf, np.inf, env.observation_space.shape, np.float16)
+            env = TransformObservation(env, lambda state: state.astype(np.float16), halves)
+        return env
 
+    actors = PPO_ACTORS if recipe.algorithm == "ppo" and recipe.method != "guided" else ACTORS
     # Returns of up to 200 would let the value loss swamp the layer that both branches share.
-    envs = VecNormalize(DummyVecEnv([wrapped] * ACTORS), norm_obs=False, gamma=recipe.discount)
+    envs = VecNormalize(DummyVecEnv([wrapped] * actors), norm_obs=False, gamma=recipe.discount)
     common: dict[str, Any] = {
         "env": envs,
         "learning_rate": recipe.learning_rate,
@@ -43,6 +55,8 @@ def make_agent(
         return DQN(
             "MlpPolicy",
             buffer_size=min(REPLAY, recipe.steps),
+            optimize_memory_usage=True,
+            replay_buffer_kwargs={"handle_timeout_termination": False},
             train_freq=2,
             target_update_interval=500,
             exploration_fraction=0.3,
@@ -56,7 +70,7 @@ def make_agent(
     else:
         # A batch is one whole episode from each actor.
         length = recipe.episode_length
-        algorithm = partial(PPO, n_steps=length, batch_size=length, n_epochs=10, clip_range=0.2)
+        algorithm = partial(PPO, n_steps=length, batch_size=length, n_epochs=recipe.epochs, clip_range=0.2)
     return algorithm(BetaPolicy if beta else CategoricalPolicy, **on_policy)
 
 

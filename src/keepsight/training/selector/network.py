@@ -28,17 +28,30 @@ class Trunk(BaseFeaturesExtractor):
         self.layers = nn.ModuleList(nn.Conv2d(inputs, 32, side, 2) for inputs, side in shapes)
 
     def forward(self, maps: Tensor) -> Tensor:
-        hidden = maps * INPUT_GAIN
         if not self.training:
+            hidden = maps * INPUT_GAIN
             for layer in self.layers:
                 hidden = functional.relu(layer(hidden))
             return hidden.flatten(1)
         with mixed_precision(maps.device):
-            hidden = hidden.contiguous(memory_format=torch.channels_last)
+            narrow = torch.bfloat16 if torch.is_autocast_enabled("cpu") else maps.dtype
+            hidden = maps.to(narrow, memory_format=torch.channels_last) * INPUT_GAIN
             for layer in self.layers:
                 # ReLU still, in the form whose bfloat16 gradient is quick.
                 hidden = functional.leaky_relu(layer(hidden), 0.0)
         return hidden.flatten(1).float()
+
+
+class _Branch(nn.Sequential):
+    """Dense layers, each followed by a ReLU. They learn in mixed precision, as the trunk does."""
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        if not self.training:
+            return super().forward(hidden)
+        with mixed_precision(hidden.device):
+            for layer in list(self)[::2]:
+                hidden = functional.leaky_relu(layer(hidden), 0.0)
+        return hidden.float()
 
 
 class _Dense(nn.Module):
@@ -49,8 +62,8 @@ class _Dense(nn.Module):
     def __init__(self, inputs: int) -> None:
         super().__init__()
         shared = nn.Linear(inputs, WIDTH)
-        self.forward_actor = nn.Sequential(shared, nn.ReLU(), nn.Linear(WIDTH, WIDTH), nn.ReLU())
-        self.forward_critic = nn.Sequential(shared, nn.ReLU(), nn.Linear(WIDTH, WIDTH), nn.ReLU())
+        self.forward_actor = _Branch(shared, nn.ReLU(), nn.Linear(WIDTH, WIDTH), nn.ReLU())
+        self.forward_critic = _Branch(shared, nn.ReLU(), nn.Linear(WIDTH, WIDTH), nn.ReLU())
 
 
 class CategoricalPolicy(ActorCriticPolicy):

@@ -13,6 +13,7 @@ from stable_baselines3 import DQN
 from stable_baselines3.common.callbacks import BaseCallback
 
 from keepsight.core.atomic import write_atomic
+from keepsight.core.errors import KeepsightError
 from keepsight.core.tracking import Tracker
 from keepsight.evaluation import plots
 from keepsight.models import weights
@@ -23,7 +24,7 @@ from keepsight.training.checkpoints import load_checkpoint, save_checkpoint
 from keepsight.training.clips import Clip, Episodes, load_clips
 from keepsight.training.commands import command_line
 from keepsight.training.devices import choose_device
-from keepsight.training.environment import TrackingEnv
+from keepsight.training.environment import EpisodeSource, TrackingEnv
 from keepsight.training.hardships import Hardships
 from keepsight.training.progress import progress_bar
 from keepsight.training.selector import warm_start
@@ -32,12 +33,20 @@ from keepsight.training.selector.curves import reward_plot
 from keepsight.training.selector.export import export_actor
 from keepsight.training.selector.preparation import grade_clips, moderate_clips
 from keepsight.training.selector.recipe import Recipe
-from keepsight.training.selector.reward import OverlapReward
-from keepsight.training.validation import clip_scores
+from keepsight.training.selector.reward import OverlapReward, PlainOverlap
+from keepsight.training.trials import best_check, held_out_auc, is_flat, unless_default
 
 # Skipping frames lets short clips show more change.
 STRIDES = (1, 1, 2)
 OCCLUDERS: dict[str, Any] = {"share": 0.5, "longest": 10, "reach": 3}
+SAVE_EVERY = 20_000  # frames, besides the checkpoints that are scored
+REFILL = 500  # frames that a resumed DQN collects before it learns, since its replay is not stored
+
+
+def episodes_for(clips: list[Clip], recipe: Recipe) -> EpisodeSource:
+    if recipe.method == "paper":
+        return Episodes(clips, recipe.episode_length)
+    return Hardships(Episodes(clips, recipe.episode_length, STRIDES), **OCCLUDERS)
 
 
 def train_selector(
@@ -49,6 +58,8 @@ def train_selector(
     device: str = "cpu",
 ) -> Path:
     """Train, or resume from `output`'s checkpoint, and return the path of the chosen policy."""
+    if recipe.patience and not validation:
+        raise KeepsightError("--patience needs --val: it waits for that score to rise.")
     return _Run(dataset, validation, output, recipe, settings, choose_device(device)).finish()
 
 
@@ -67,21 +78,28 @@ class _Run:
         self.held_out = load_clips(validation) if validation else []
         footage = b"".join(clip.cache.name.encode() + clip.truth.tobytes() for clip in clips)
         task = {
-            "settings": settings.as_dict(),
+            # Runs from before joint_scales existed did without it.
+            "settings": {
+                name: value for name, value in settings.as_dict().items() if value or name != "joint_scales"
+            },
             "features": self.engine.signature()["features"],
             "clips": hashlib.sha256(footage).hexdigest(),
         }
-        self.identity = recipe.as_dict() | task | {"validation": [clip.name for clip in self.held_out]}
+        self.identity = unless_default(recipe, "method", "epochs") | task
+        self.identity["validation"] = [clip.name for clip in self.held_out]
+        del self.identity["steps"], self.identity["checkpoints"], self.identity["patience"]
         self.stored = load_checkpoint(output / "selector.checkpoint", self.identity)
         # Grades and scored choices depend on neither the seed nor the algorithm, so runs share them.
         key = hashlib.sha256(json.dumps(task).encode()).hexdigest()[:24]
         self.cache = clips[0].cache.parent / f"selector-{key}"
         usable = self._usable(clips)
-        self.episodes = Hardships(Episodes(usable, recipe.episode_length, STRIDES), **OCCLUDERS)
+        self.episodes = episodes_for(usable, recipe)
         self.data = f"{dataset.resolve().name}: {len(usable)} of {len(clips)} targets"
+        reward = PlainOverlap() if recipe.method == "paired" else OverlapReward()
         self.agent = make_agent(
-            lambda: TrackingEnv(PoolEngine(settings), self.episodes, OverlapReward()), recipe, device
+            lambda: TrackingEnv(PoolEngine(settings), self.episodes, reward), recipe, device
         )
+        self._saved = 0
         self.history: dict[str, list[Any]] = {"episodes": [], "checkpoints": []}
         self.choices = np.zeros(settings.filters, int)
 
@@ -92,23 +110,29 @@ class _Run:
             if self.recipe.warm_start:
                 self._warm_start()
             self._checkpoint()
-        if (done := self.agent.num_timesteps) < self.recipe.steps:
+        if (done := self.agent.num_timesteps) < self.recipe.steps and not self.is_flat():
             with progress_bar(self.recipe.algorithm.upper(), self.recipe.steps, done) as advance:
                 watcher = _Watcher(self, advance)
                 self.agent.learn(self.recipe.steps - done, watcher, reset_num_timesteps=False)
-                advance(0, self._checkpoint())
-        # The first checkpoint has had no reinforcement learning. Of equals, the latest wins.
-        best = max(self.history["checkpoints"][:0:-1], key=lambda one: one.get("auc", 0))
+                if not self.is_flat():
+                    advance(0, self._checkpoint())
+        # The first checkpoint has had no reinforcement learning.
+        best = best_check(self.history["checkpoints"][1:])
         for suffix in (".onnx", ".json"):
             shutil.copyfile(
-                self._snapshot(best["steps"]).with_suffix(suffix), self.output / f"selector{suffix}"
+                self._snapshot(int(best["steps"])).with_suffix(suffix), self.output / f"selector{suffix}"
             )
         return self.output / "selector.onnx"
+
+    def is_flat(self) -> bool:
+        return is_flat(self.history["checkpoints"][1:], self.recipe.patience)
 
     def checkpoint_if_due(self) -> str:
         """A line of news, or nothing."""
         period = self.recipe.steps / self.recipe.checkpoints
         due = self.agent.num_timesteps // period > self.history["checkpoints"][-1]["steps"] // period
+        if not due and self.agent.num_timesteps >= self._saved + SAVE_EVERY:
+            self._save()
         return self._checkpoint() if due else ""
 
     def _usable(self, clips: list[Clip]) -> list[Clip]:
@@ -123,6 +147,8 @@ class _Run:
 
     def _warm_start(self) -> None:
         folder = self.cache / f"choices-{self.recipe.warm_start}-{self.recipe.episode_length}"
+        if self.recipe.method == "paper":
+            folder = folder.with_name(f"{folder.name}-plain")
         if not (folder / "outcomes.npy").exists():
             warm_start.record_choices(self.engine, self.episodes, self.recipe.warm_start, folder)
         warm_start.imitate(actor_of(self.agent), folder, self.recipe.seed)
@@ -140,7 +166,7 @@ class _Run:
         scores = {}
         if self.held_out:
             tracker = Tracker(self.engine, NetworkPolicy(path, self.engine))
-            scores["auc"] = round(float(clip_scores(tracker, self.held_out).mean()), 2)
+            scores["auc"] = held_out_auc(tracker, self.held_out)
             self._describe(path, steps, scores)
         shares = (self.choices / max(self.choices.sum(), 1)).round(2).tolist()
         self.choices[:] = 0
@@ -148,20 +174,27 @@ class _Run:
         _write_json(self.output / "history.json", self.history)
         curve = reward_plot({self.recipe.algorithm.upper(): self.history["episodes"]})
         plots.save(curve, self.output / "rewards", ("png",))
+        self._save()
+        return f"choices {shares}" + (f", validation AUC {scores['auc']}" if scores else "")
+
+    def _save(self) -> None:
+        self._saved = self.agent.num_timesteps
         normaliser = self.agent.get_vec_normalize_env()
         assert normaliser
         state = {
             "agent": self.agent.get_parameters(),
             "history": self.history,
+            "steps": self._saved,
             "returns": {name: float(value) for name, value in vars(normaliser.ret_rms).items()},
         }
         save_checkpoint(self.output / "selector.checkpoint", self.identity, state)
-        return f"choices {shares}" + (f", validation AUC {scores['auc']}" if scores else "")
 
     def _restore(self, state: dict[str, Any]) -> None:
         self.agent.set_parameters(state["agent"], device=self.agent.device)
         self.history = state["history"]
-        self.agent.num_timesteps = self.history["checkpoints"][-1]["steps"]
+        self.agent.num_timesteps = self._saved = state.get("steps", self.history["checkpoints"][-1]["steps"])
+        if isinstance(self.agent, DQN):
+            self.agent.learning_starts = self._saved + REFILL
         normaliser = self.agent.get_vec_normalize_env()
         assert normaliser
         vars(normaliser.ret_rms).update(state["returns"])
@@ -200,7 +233,7 @@ class _Watcher(BaseCallback):
                     [self.num_timesteps, round(episode["r"] / episode["l"], 3)]
                 )
         self.advance(len(actions))
-        return True
+        return not self.run.is_flat()
 
 
 def _write_json(path: Path, value: Any) -> None:

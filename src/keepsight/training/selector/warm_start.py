@@ -12,6 +12,7 @@ from numpy.lib.format import open_memmap
 from torch import nn
 from torch.nn import functional
 
+from keepsight.box import overlaps
 from keepsight.core.atomic import atomic_path
 from keepsight.core.frames import FloatArray
 from keepsight.selection.engine import PoolEngine
@@ -33,7 +34,9 @@ RESTRAINT = 0.1  # no filter is on the target, and the choice says so
 
 
 def record_choices(engine: PoolEngine, episodes: EpisodeSource, frames: int, folder: Path) -> None:
-    """Track with random choices. Store each state, and every choice's overlap and whether it is lost."""
+    """Track with random choices. Store each state, and (frames, 4, k) outcomes: each choice's overlap,
+    whether it is lost, its box's width over the last one's as a logarithm, and its overlap at the last size.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     states = open_memmap(folder / "states.npy", "w+", np.float16, (frames, *engine.state_shape))
     outcomes: list[np.ndarray] = []
@@ -51,9 +54,14 @@ def record_choices(engine: PoolEngine, episodes: EpisodeSource, frames: int, fol
             for frame, truth in moments:
                 seen = engine.observe(frame)
                 reached = action_overlaps(engine, seen, truth or [np.nan] * 4)
-                lost = [engine.propose(seen, action).lost for action in range(engine.action_count)]
+                offers, rough = (
+                    [engine.propose(seen, one) for one in range(engine.action_count)],
+                    engine.rough_boxes(seen),
+                )
+                growth = np.log([offer.box.w for offer in offers] / rough[:, 2])
                 states[len(outcomes)] = seen.state
-                outcomes.append(np.array([reached, lost]))
+                unscaled = overlaps(rough, truth or [np.nan] * 4)
+                outcomes.append(np.array([reached, [offer.lost for offer in offers], growth, unscaled]))
                 advance(1)
                 misses = 0 if reached.max() > 0.1 else misses + (truth is not None)
                 if misses == PATIENCE or len(outcomes) == frames:
@@ -68,18 +76,18 @@ def record_choices(engine: PoolEngine, episodes: EpisodeSource, frames: int, fol
         np.save(draft, np.array(outcomes, np.float32))
 
 
-def gains_of(outcomes: FloatArray) -> FloatArray:
+def gains_of(outcomes: FloatArray, priced: bool = True) -> FloatArray:
     """Each choice's (frames, k) gain over the last, which is the accumulated filter."""
     reached, lost = outcomes[:, 0], outcomes[:, 1]
-    worth = reached + RESTRAINT * lost * (reached.max(1, keepdims=True) < FOUND)
-    worth[:, 1:-1] += LESSON
+    worth = reached + priced * RESTRAINT * lost * (reached.max(1, keepdims=True) < FOUND)
+    worth[:, 1:-1] += priced * LESSON
     return np.clip(worth - worth[:, -1:], -MAX_GAIN, MAX_GAIN)
 
 
-def imitate(actor: nn.Module, folder: Path, seed: int) -> None:
-    """Fit the actor's scores to each choice's gain."""
-    states = np.load(folder / "states.npy", mmap_mode="r")
-    gains = torch.from_numpy(gains_of(np.load(folder / "outcomes.npy")) / TEMPERATURE)
+def imitate(actor: nn.Module, folder: Path, seed: int, priced: bool = True) -> None:
+    """Fit the actor's scores to each choice's gain; unless `priced`, to its overlap alone."""
+    states, outcomes = np.load(folder / "states.npy", mmap_mode="r"), np.load(folder / "outcomes.npy")
+    gains = torch.from_numpy(gains_of(outcomes, priced) / TEMPERATURE)
     device = next(actor.parameters()).device
     steps = max(EPOCHS * len(states) // BATCH, 10)
     optimiser = torch.optim.AdamW(actor.parameters(), LEARNING_RATE, weight_decay=0.1, fused=True)
