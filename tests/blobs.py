@@ -41,6 +41,12 @@ def rows_of(path, confidence=0.9, first=0, id=1):
     return rows
 
 
+def disc(x, y, side=SIDE):
+    """The mask of a disc with that left and top."""
+    rows, columns = np.ogrid[:HEIGHT, :WIDTH]
+    return np.hypot(columns + 0.5 - x - side / 2, rows + 0.5 - y - side / 2) <= side / 2
+
+
 def covered(cover, frame):
     pixels = np.zeros((HEIGHT, WIDTH), bool)
     for region in cover.regions(frame):

@@ -9,7 +9,7 @@ from keepsight.presets import from_spec
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"name": "csrt"}, "'csrt'.*default, fast, cf-select"),
+        ({"name": "csrt"}, "'csrt'.*default, fast, accurate, cf-select"),
         ({"policy": "sometimes"}, "'sometimes'.*always"),
         ({"prize": 1}, "'prize'.*price"),
         ({"price": -1}, "price must be from 0 to 1, not -1"),

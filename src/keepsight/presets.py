@@ -13,11 +13,14 @@ from keepsight.core.tracking import Tracker
 PRESETS = {
     "default": "adaptive.building:build",
     "fast": "adaptive.building:build_fast",
+    "accurate": "segmenting.building:build",
     "cf-select": "selection.engine:build",
     "dcfnet": "filters.engine:build",
     "qact": "cotracking.engine:build",
     "cotrack": "cotracking.engine:build_classic",
 }
+#: The others' networks are too small to gain from a second thread.
+THREADED = ("accurate",)
 
 
 def create(
@@ -56,6 +59,10 @@ def from_spec(spec: str, **options: Any) -> Tracker:
     if "name" in options:
         raise KeepsightError(f"In the tracker {spec!r}, the name comes first and is not a setting.")
     return create(name, **options)
+
+
+def preset_of(spec: str) -> str:
+    return split_spec(spec)[0].partition(":")[0]
 
 
 def split_spec(spec: str) -> tuple[str, dict[str, Any]]:

@@ -129,6 +129,16 @@ class AdaptiveEngine(Engine[Seen]):
         if self.state is not State.LOST:
             self._motion.move(self._motion.expected(), frame)
 
+    def redirect(self, frame: Frame, box: Box) -> None:
+        """Go on from `box`, which a stronger model gave for the frame that was just applied."""
+        box, history = bounded(box, frame), self._history
+        if not overlap(box, self._known):
+            self.matcher.forget()
+        self._restart(frame, box)
+        self.matcher.learn(finish(self.matcher.centred(frame, box)).response, box, history.view_age)
+        self.state, history.usual_size, history.view_age = State.TRACKING, (box.w, box.h), 0
+        history.end_frame(None, 1, missed=False, doubted=False)
+
     def signature(self) -> dict[str, Any]:
         return super().signature() | {"features": self._quick.digest, "matcher": self._digest}
 

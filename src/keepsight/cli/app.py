@@ -20,7 +20,7 @@ train = typer.Typer(
 
 for name in ("demo", "track", "render", "ui", "batch", "eval", "report"):
     app.command(name)(import_module(f"keepsight.cli.{name}").command)
-for name in ("default", "features", "selector", "qact"):
+for name in ("default", "accurate", "features", "selector", "qact"):
     train.command(name)(import_module(f"keepsight.cli.train_{name}").command)
 app.add_typer(train, name="train")
 

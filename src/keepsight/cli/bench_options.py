@@ -14,7 +14,10 @@ if TYPE_CHECKING:
     from keepsight.datasets import Sequence
 
 Dataset = Annotated[
-    Path, typer.Argument(help="OTB, GOT-10k, LaSOT, UAV123, VOT, VID, YouTube-BB, or a folder of sequences.")
+    Path,
+    typer.Argument(
+        help="OTB, GOT-10k, LaSOT, UAV123, VOT, DAVIS, VID, YouTube-BB, or a folder of sequences."
+    ),
 ]
 Protocol = Annotated[
     str,

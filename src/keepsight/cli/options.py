@@ -16,9 +16,8 @@ if TYPE_CHECKING:
     from keepsight.pipeline.progress import Progress
 
 Fps = Annotated[float | None, typer.Option(help="Frames a second of images (default 30) or a raw stream.")]
-TrackerName = Annotated[
-    str, typer.Option(metavar="NAME[:POLICY]", help="default, fast, dcfnet, cf-select, qact or cotrack.")
-]
+TRACKERS = "default, fast, accurate, dcfnet, cf-select, qact or cotrack."
+TrackerName = Annotated[str, typer.Option(metavar="NAME[:POLICY]", help=TRACKERS)]
 Independent = Annotated[
     bool,
     typer.Option("--independent", help="Track each object as if it were alone. Ids may then share a target."),

@@ -14,26 +14,48 @@ if TYPE_CHECKING:
     from keepsight.hiding import Cover
 
 #: The options that each effect takes.
-_HIDING = ("margin", "wide_cover", "tracker")
-_OPTIONS = {"box": (), "blur": _HIDING, "fill": _HIDING, "crop": ("margin", "size", "aspect")}
+_HIDING = ("margin", "wide_cover", "tracker", "masks")
+_OPTIONS = {
+    "box": ("masks",),
+    "blur": _HIDING,
+    "fill": _HIDING,
+    "crop": ("margin", "size", "aspect"),
+    "cutout": ("masks", "background"),
+}
 _LONGEST_SIDE, _MOST_ASPECT = 8192, 10
 
 
 def command(
     source: Annotated[str, typer.Argument(help="The video or folder of images that was tracked.")],
     tracks: Annotated[Path, typer.Argument(help="Its track, in any format that `track` writes.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The MP4 file to write.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The MP4 file; for cutout also .mov, .webm or a folder.")
+    ],
     effect: Annotated[
-        str, typer.Option(metavar="box|blur|fill|crop", help="Draw the objects, hide them, or follow them.")
+        str,
+        typer.Option(
+            metavar="box|blur|fill|crop|cutout",
+            help="Draw the objects, hide them, follow them, or keep only them.",
+        ),
     ] = "box",
+    masks: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The objects' masks, from `track --masks`.")
+    ] = None,
+    background: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLOUR", help="For cutout: a name or #rrggbb.", show_default="transparent; green in MP4"
+        ),
+    ] = None,
     id: Annotated[
         list[int] | None, typer.Option(metavar="N", help="Only this object. Repeat for more.")
     ] = None,
     start: Annotated[
-        int | None, typer.Option(min=0, help="The first frame: 0, or for crop the track's first.")
+        int | None, typer.Option(min=0, help="The first frame: 0, or for crop and cutout the track's.")
     ] = None,
     end: Annotated[
-        int | None, typer.Option(min=0, help="The last frame: the video's, or for crop the track's.")
+        int | None,
+        typer.Option(min=0, help="The last frame: the video's, or for crop and cutout the track's."),
     ] = None,
     margin: Annotated[
         float | None,
@@ -74,6 +96,8 @@ def command(
         "margin": margin,
         "wide_cover": False if no_wide_cover else None,
         "tracker": tracker,
+        "masks": masks,
+        "background": background,
         "size": None if size is None else _parse_size(size),
         "aspect": None if aspect is None else _parse_aspect(aspect),
     }
@@ -82,22 +106,25 @@ def command(
         takers = " or ".join(other for other, names in _OPTIONS.items() if name in names)
         raise KeepsightError(f"--{name.replace('wide_', 'no-wide-')} needs --effect {takers}.")
 
+    from keepsight.formats.masks import with_masks
     from keepsight.formats.reading import read_track
     from keepsight.pipeline.multi import count_threads
     from keepsight.pipeline.outputs import check_outputs
     from keepsight.pipeline.progress import Progress
     from keepsight.rendering.checks import check_rewindable
-    from keepsight.rendering.render import EFFECTS, render
+    from keepsight.rendering.render import EFFECTS, is_folder, render
     from keepsight.video import open_source
 
     threads = count_threads(threads)
     video = check_rewindable(open_source(source, fps, threads=threads))
-    check_outputs(video, output, table=tracks)
+    check_outputs(video, None if effect == "cutout" and is_folder(output) else output, table=tracks)
     rows = read_track(tracks, video, start)
     ids = {row.id for row in rows}
     if missing := set(id or ()) - ids:
         raise unknown("id", min(missing), map(str, sorted(ids)))
     rows = [row for row in rows if not id or row.id in id]
+    if folder := options.pop("masks", None):
+        rows = with_masks(rows, folder, video)
     progress, cover = Progress(), None
     options |= {"start": start, "end": end, "threads": threads, "progress": progress}
     with stopping_gently(progress.stop), frame_bar("Rendering", progress):

@@ -3,12 +3,13 @@
 import re
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from keepsight.cli.options import Fps, Independent, Threads, TrackerName, frame_bar, say, stopping_gently
+from keepsight.cli.options import TRACKERS, Fps, Independent, Threads, frame_bar, say, stopping_gently
 from keepsight.core.errors import KeepsightError
 
 
@@ -20,8 +21,14 @@ def command(
             metavar="X,Y,W,H", help="Left, top, width and height in pixels. Repeat for more objects."
         ),
     ] = None,
+    point: Annotated[
+        list[str] | None, typer.Option(metavar="X,Y", help="A pixel on an object. Repeat for more objects.")
+    ] = None,
+    first_mask: Annotated[
+        Path | None, typer.Option(metavar="PNG", help="Start from the objects of a mask, with their ids.")
+    ] = None,
     start: Annotated[
-        int | None, typer.Option(help="The frame that the boxes belong to.", show_default="0")
+        int | None, typer.Option(help="The frame of the boxes and points.", show_default="0")
     ] = None,
     end: Annotated[int | None, typer.Option(help="The last frame to track.")] = None,
     backward: Annotated[bool, typer.Option("--backward", help="Also track back to frame 0.")] = False,
@@ -39,7 +46,12 @@ def command(
         list[str] | None, typer.Option(metavar="TEXT", help="Names the objects, in order.")
     ] = None,
     fps: Fps = None,
-    tracker: TrackerName = "default",
+    tracker: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME[:POLICY]", help=TRACKERS, show_default="default; accurate for points or masks"
+        ),
+    ] = None,
     output: Annotated[
         Path | None,
         typer.Option(
@@ -54,6 +66,9 @@ def command(
             show_default="by name, or csv",
         ),
     ] = None,
+    masks: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write masks, as an indexed PNG a frame.")
+    ] = None,
     frames: Annotated[
         Path | None, typer.Option(metavar="DIR", help="With coco or yolo: write the pictures too.")
     ] = None,
@@ -66,7 +81,8 @@ def command(
     threads: Threads = None,
 ) -> None:
     """Follow objects through a video, and write a row for each in every frame."""
-    boxes = [_parse_box(text) for text in box or ()]
+    boxes = [_parse("--box", "four numbers, X,Y,W,H, as in 197,213,34,81", 4, text) for text in box or ()]
+    points = [_parse("--point", "two numbers, X,Y, as in 214,250", 2, text) for text in point or ()]
     output = None if output == Path("-") else output
 
     from keepsight.formats.reading import check_keyframe_file
@@ -80,6 +96,9 @@ def command(
     run = pipeline.track(
         source,
         boxes=boxes,
+        points=points,
+        mask=first_mask,
+        masks=masks is not None,
         start=start,
         end=end,
         backward=backward,
@@ -95,7 +114,7 @@ def command(
     began = time.perf_counter()
     rows_on_screen = output is None and sys.stdout.isatty()
     with stopping_gently(run.stop), frame_bar("Tracking", run.progress, show=not rows_on_screen):
-        sampler = pipeline.save(run, output, format, video=render, frames=frames, every=every)
+        sampler = pipeline.save(run, output, format, video=render, frames=frames, every=every, masks=masks)
     seconds = time.perf_counter() - began
     counts = {"lost": run.lost_count, "absent": run.absent_count}
     states = "".join(f", {count} of them {state}" for state, count in counts.items() if count)
@@ -110,11 +129,8 @@ def command(
         )
 
 
-def _parse_box(text: str) -> list[float]:
-    try:
-        x, y, w, h = map(float, re.split(r"\s*[,;\s]\s*", text.strip("()[] ")))
-    except ValueError:
-        raise KeepsightError(
-            f"--box takes four numbers, X,Y,W,H, as in 197,213,34,81, not {text!r}."
-        ) from None
-    return [x, y, w, h]
+def _parse(option: str, form: str, count: int, text: str) -> list[float]:
+    with suppress(ValueError):
+        if len(numbers := list(map(float, re.split(r"\s*[,;\s]\s*", text.strip("()[] "))))) == count:
+            return numbers
+    raise KeepsightError(f"{option} takes {form}, not {text!r}.")

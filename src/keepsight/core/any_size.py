@@ -48,7 +48,8 @@ class AnySize:
         box = Box(*(np.tile(self._scale, 2) * estimate.box).tolist())
         if size != self._size and not estimate.lost and _reaches_beyond(box, size, self._scale * self._size):
             self.init(frame, box)
-        return replace(estimate, box=box)
+        # A mask is of the fitted frame.
+        return replace(estimate, box=box, packed_mask=estimate.packed_mask if fitted is frame else None)
 
     def _difference(self, frame: Frame, scale: NDArray[np.float64]) -> float:
         assert self._size is not None

@@ -17,7 +17,9 @@ def read(folder: Path) -> list[Sequence]:
         name = f"{folder.name}.{suffix}" if suffix else folder.name
         truth = read_truth(path, origin=1 if rect else 0)
         if not rect:
-            sequences.append(Sequence(name, truth, source))
+            masks = folder / "masks" if (folder / "masks").is_dir() else None
+            id = int(suffix) if suffix.isdecimal() else 1
+            sequences.append(Sequence(name, truth, source, masks=masks, mask_id=id))
         elif len(truth) or name.casefold() != "human4.1":  # OTB ships that one file empty.
             sequences.append(otb.sequence(name, truth, source, folder))
     return sequences

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from keepsight.core.errors import KeepsightError, unknown
-from keepsight.datasets import folder, got10k, lasot, otb, uav123, vid, vot, youtube_bb
+from keepsight.datasets import davis, folder, got10k, lasot, otb, uav123, vid, vot, youtube_bb
 from keepsight.datasets.attributes import with_attributes
 from keepsight.datasets.files import find_footage, read_lines, subfolders, truth_files
 from keepsight.datasets.sequence import Sequence, name_key
 
 # Each has `matches(path)` and `read(path)`: of a whole data set, and of one sequence's folder.
-WHOLE_LAYOUTS = (uav123, vid)
+WHOLE_LAYOUTS = (uav123, vid, davis)
 FOLDER_LAYOUTS = (got10k, lasot, vot)
 
 
@@ -56,6 +56,9 @@ def _listed(listing: Path) -> list[Sequence]:
         raise KeepsightError(f"{listing} is not a data set. Give the folder that holds the sequences.")
     if not (names := read_lines(listing)):
         raise KeepsightError(f"{listing} lists no sequence.")
+    if listing.parent.parent.name == "ImageSets" and davis.matches(root := listing.parents[2]):
+        # DAVIS 2016 lists each frame's paths, and later editions list names.
+        return select(_read(root), {Path(line.split()[0]).parent.name or line for line in names})
     return select(_read(listing.parent), names)
 
 

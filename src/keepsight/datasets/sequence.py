@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keepsight.core.errors import KeepsightError
+from keepsight.core.masks import BoolArray
+from keepsight.formats.masks import mask_files, read_labels
 from keepsight.video import open_source
 from keepsight.video.folder import list_images
 from keepsight.video.images import read_image
@@ -41,6 +43,9 @@ class Sequence:
     dropped_rows: int = 0
     #: Whether its images may differ in size. Each box is in the pixels of its own frame.
     any_size: bool = False
+    #: A folder with an indexed PNG for some or all frames, and the target's value in them.
+    masks: Path | None = None
+    mask_id: int = 1
 
     @cached_property
     def visible(self) -> NDArray[np.bool_]:
@@ -51,6 +56,17 @@ class Sequence:
     def absent(self) -> NDArray[np.bool_]:
         """The frames known not to show the target."""
         return ~self.visible if self.unannotated is None else ~(self.visible | self.unannotated)
+
+    @cached_property
+    def mask_files(self) -> dict[int, Path]:
+        """By row."""
+        names = (
+            [path.name for path in list_images(self.source)] if self.masks and self.source.is_dir() else []
+        )
+        return mask_files(self.masks, names) if self.masks else {}
+
+    def true_mask(self, row: int) -> BoolArray:
+        return read_labels(self.mask_files[row]) == self.mask_id
 
     def frames(self, start: int = 0) -> Iterator[Image]:
         """uint8 BGR pictures, one for each row of `truth` from `start`."""

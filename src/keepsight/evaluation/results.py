@@ -1,5 +1,6 @@
 """A tracker's folder of results: box files as the field's toolkits have them, and our details beside them."""
 
+import base64
 import hashlib
 import json
 import logging
@@ -16,6 +17,7 @@ from numpy.typing import NDArray
 
 from keepsight.core.atomic import write_atomic
 from keepsight.core.errors import KeepsightError, unknown
+from keepsight.core.masks import PackedMask
 from keepsight.datasets import Sequence, name_key
 from keepsight.datasets.files import entries, pixel_shift, subfolders
 from keepsight.evaluation.metrics import Floats
@@ -38,6 +40,11 @@ class Results:
         text = box_text(run.boxes[_file_rows(run)] + pixel_shift(sequence.origin)).encode()
         values = {name: _as_json(getattr(run, name)[run.frames]) for name in PER_FRAME}
         details = {"stamp": stamp, "boxes": hashlib.sha256(text).hexdigest(), **values}
+        if run.masks:
+            details["masks"] = [
+                (row, mask.size, mask.bounds, base64.b64encode(mask.bits).decode())
+                for row, mask in run.masks.items()
+            ]
         # The details name the boxes by their hash, so a stop between the two writes is found out.
         write_atomic(_details_path(path), json.dumps(details).encode())
         write_atomic(path, text)
@@ -72,6 +79,8 @@ class Results:
                 for name in PER_FRAME:
                     if len(details.get(name, ())) == len(run.frames):
                         getattr(run, name)[run.frames] = np.array(details[name], np.float64)
+                for row, size, bounds, bits in details.get("masks", ()):
+                    run.masks[row] = PackedMask(tuple(size), tuple(bounds), base64.b64decode(bits))
                 found.append((run, details.get("stamp")))
         return found
 

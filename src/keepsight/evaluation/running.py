@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from keepsight.box import Box
 from keepsight.core.any_size import AnySize
+from keepsight.core.masks import PackedMask
 from keepsight.core.tracking import Estimate, Tracker
 from keepsight.datasets import Sequence
 from keepsight.evaluation.metrics import Floats
@@ -23,7 +24,7 @@ SHARED_BYTES = 2**29
 class AnyTracker(Protocol):
     """Keepsight's trackers, and others' once wrapped."""
 
-    def init(self, frame: Any, box: Any) -> None: ...
+    def init(self, frame: Any, box: Any) -> object: ...
 
     def update(self, frame: Any) -> Estimate: ...
 
@@ -38,6 +39,7 @@ class Run:
     lost: NDArray[np.bool_]
     seconds: Floats  # in `init` or `update`, by the wall clock
     cpu_seconds: Floats  # the same, on the calling thread's CPU clock
+    masks: dict[int, PackedMask] = field(default_factory=dict)  # by row
 
     @classmethod
     def blank(cls, length: int, start: Start | int = 0) -> Self:
@@ -60,13 +62,15 @@ class Run:
         """Show frame `index` to the tracker and note its answer. At `start`, it starts from `box`."""
         wall, cpu = time.perf_counter(), time.thread_time()
         if index == self.start:
-            tracker.init(image, box)
-            estimate = Estimate(box, 1.0, False)
+            first = tracker.init(image, box)
+            estimate = first if isinstance(first, Estimate) else Estimate(box, 1.0, False)
         else:
             estimate = tracker.update(image)
         self.cpu_seconds[index], self.seconds[index] = time.thread_time() - cpu, time.perf_counter() - wall
         self.boxes[index], self.confidence[index] = estimate.box, estimate.confidence
         self.lost[index] = estimate.lost
+        if estimate.packed_mask:
+            self.masks[index] = estimate.packed_mask
 
 
 def run_sequence(tracker: AnyTracker, sequence: Sequence, start: Start | None = None) -> Run:

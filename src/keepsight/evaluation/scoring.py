@@ -13,6 +13,7 @@ from keepsight.core.errors import KeepsightError
 from keepsight.datasets import Sequence
 from keepsight.datasets.files import pixel_shift
 from keepsight.evaluation import metrics
+from keepsight.evaluation.mask_metrics import contour_accuracy, region_similarity
 from keepsight.evaluation.metrics import Detections, Floats
 from keepsight.evaluation.protocols import starts, undo_start
 from keepsight.evaluation.running import AnyTracker, Run, run_starts
@@ -36,6 +37,8 @@ class SequenceScore:
     timelines: list[Floats]  # each run's overlap on each frame; NaN outside it, and where there is no truth
     later_overlaps: Floats  # GOT-10k's: without start frames, and clipped to the image if its size is known
     detections: Detections
+    j: float | None = None  # DAVIS's region similarity, in percent, if both the runs and the truth have masks
+    f: float | None = None  # and its contour accuracy
 
     @property
     def timeline(self) -> Floats:
@@ -121,7 +124,25 @@ def score_sequence(sequence: Sequence, *runs: Run) -> SequenceScore:
         timelines=list(timelines),
         later_overlaps=clipped[later & visible],
         detections=Detections(overlap[known], confidence[known], int((later & visible).sum())),
+        **_mask_scores(sequence, runs),
     )
+
+
+def _mask_scores(sequence: Sequence, runs: tuple[Run, ...]) -> dict[str, float]:
+    """As in DAVIS's toolkit, a run's first and last frames are left out."""
+    if not any(run.masks for run in runs):
+        return {}
+    means = []
+    for run in runs:
+        scores = []
+        for row in filter(sequence.mask_files.__contains__, run.frames[1:-1].tolist()):
+            truth = sequence.true_mask(row)
+            mask = run.masks[row].array() if row in run.masks else np.zeros_like(truth)
+            if mask.shape != truth.shape:
+                raise KeepsightError(f"The mask {sequence.mask_files[row]} is not of its frame's size.")
+            scores.append((region_similarity(mask, truth), contour_accuracy(mask, truth)))
+        means += [np.mean(scores, 0)] if scores else []
+    return dict(zip("jf", (100 * np.mean(means, 0)).tolist(), strict=True)) if means else {}
 
 
 def _waived(sequence: Sequence) -> NDArray[np.bool_]:
@@ -160,13 +181,25 @@ def summarise(scores: list[SequenceScore]) -> dict[str, Any]:
     summary |= {name: 100 * float(values.mean()) if later.size else None for name, values in pooled.items()}
     tracked = [one.detections for one in scores if one.detections.visible]
     seconds = np.concatenate([run.seconds[run.frames[1:]] for one in scores for run in one.runs])
-    return summary | {
-        "pooled_auc": pooled_auc(scores),
-        "f_score": metrics.long_term(tracked).f_score if tracked else None,
-        "fps": float(len(seconds) / seconds.sum()) if seconds.sum() > 0 else None,
-        "sequences": len(scores),
-        "frames": sum(one.frames for one in scores),
-    }
+    return (
+        summary
+        | mask_means(scores)
+        | {
+            "pooled_auc": pooled_auc(scores),
+            "f_score": metrics.long_term(tracked).f_score if tracked else None,
+            "fps": float(len(seconds) / seconds.sum()) if seconds.sum() > 0 else None,
+            "sequences": len(scores),
+            "frames": sum(one.frames for one in scores),
+        }
+    )
+
+
+def mask_means(scores: list[SequenceScore]) -> dict[str, float]:
+    """`j`, `f` and `j_and_f`, over the sequences whose masks were scored. Empty if there are none."""
+    if not (pairs := [(one.j, one.f) for one in scores if one.j is not None]):
+        return {}
+    j, f = np.array(pairs).mean(0).tolist()
+    return {"j": j, "f": f, "j_and_f": (j + f) / 2}
 
 
 def pooled_auc(scores: list[SequenceScore]) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from keepsight.core.errors import unknown
 from keepsight.evaluation.bootstrap import Interval, bootstrap, paired_bootstrap
-from keepsight.evaluation.scoring import MEANS, Scores, SequenceScore, summarise
+from keepsight.evaluation.scoring import MEANS, Scores, SequenceScore, mask_means, summarise
 
 type Measure = Callable[[list[SequenceScore]], float]
 
@@ -107,6 +107,8 @@ def summary_table(scores: Scores, baseline: str | None = None) -> Table:
     if sequences[0].benchmark not in ("otb", "got10k") and any(one.absent.any() for one in sequences):
         columns |= {"f_score": "Long-term F"}
     found = figures(scores, baseline)
+    if any("j" in own for own in found.values()):
+        columns |= {"j": "J", "f": "F"}
     rows = [[name, *map(own.get, columns)] for name, own in found.items()]
     table = Table(
         ["Tracker", *columns.values()], rows, 2, tuple(columns[key] for key in FAULTS if key in columns)
@@ -140,4 +142,4 @@ def sequence_table(scores: Scores, measure: Measure = mean_auc) -> Table:
 
 
 def _means(scores: list[SequenceScore]) -> dict[str, float]:
-    return {name: mean_of(name)(scores) for name in MEANS}
+    return {name: mean_of(name)(scores) for name in MEANS} | mask_means(scores)

@@ -36,7 +36,7 @@ def make_tracker(spec: str) -> Any:
     head, settings = presets.split_spec(spec)
     name, _, rest = head.partition(":")
     if name in presets.PRESETS:
-        return presets.from_spec(spec)
+        return presets.from_spec(spec, threads=1)
     if name == "opencv":
         return OpenCVTracker(rest.lower(), settings)
     if not rest:

@@ -8,6 +8,7 @@ from typing import Any
 
 from keepsight.box import Box
 from keepsight.core.errors import KeepsightError
+from keepsight.formats import rle
 from keepsight.formats.markup import parse_json
 from keepsight.formats.output import Output
 from keepsight.formats.rows import UNNAMED, Footage, Row, check_keyframe_count, rounded_confidence
@@ -31,6 +32,8 @@ def write_coco(output: Output, rows: Iterable[Row], footage: Footage, sampler: S
         where = {"id": next(ids), "image_id": row.frame, "frame_index": row.frame}
         what = {"category_id": classes[row.id] + 1, "track_id": row.id, "iscrowd": 0}
         shape = {"bbox": [round(value, 3) for value in box], "area": round(box.w * box.h, 3)}
+        if mask := row.packed_mask:
+            shape |= {"area": int(mask.patch().sum()), "segmentation": rle.encode(mask)}
         return json.dumps(where | what | shape | {"score": rounded_confidence(row.confidence)})
 
     # ASCII, since pycocotools opens the file in the system's own encoding.

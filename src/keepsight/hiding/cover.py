@@ -13,6 +13,7 @@ from keepsight.formats.rows import Row
 from keepsight.hiding.edges import areas, edges_of, intersection, sides
 from keepsight.hiding.filling import Filler
 from keepsight.hiding.lookouts import Lookout
+from keepsight.hiding.outlines import outline
 from keepsight.hiding.passes import BACKWARD, FORWARD, Job, run_pass, wanted_frames
 from keepsight.hiding.regions import DOUBT_SECONDS, MARGIN, Kind, Layer, Regions, around
 from keepsight.hiding.scene import Background, Grid, Sampler, Scene
@@ -48,6 +49,12 @@ class Cover:
         self._picture, self._scene = picture, scene
         # By blocks of frames, so that finding a frame's layers does not slow down with the video's length.
         self._blocks: defaultdict[int, list[tuple[Layer, Flags | None]]] = defaultdict(list)
+        self._outlined: list[tuple[Track, Flags, float]] = []
+
+    def add_outlines(self, track: Track, outlined: Flags, margin: float) -> None:
+        """Cover the track's masks in the frames that are `outlined`."""
+        if outlined.any():
+            self._outlined.append((track, outlined, margin))
 
     def add(self, track: Track, layers: Iterable[Layer], free: Flags | None = None) -> None:
         """`free` is from `Background.free_of`."""
@@ -76,6 +83,9 @@ class Cover:
     def regions(self, frame: int) -> list[Region]:
         """They may overlap, and reach past the picture."""
         regions, masks = [], []
+        for track, outlined, margin in self._outlined:
+            if 0 <= (index := frame - track.start) < len(track) and outlined[index]:
+                regions.append(outline(track, index, margin))
         for layer, free in self._blocks.get(frame // _BLOCK, ()):
             for edges in layer.edges[layer.indices == frame]:
                 if not areas(intersection(edges, self._picture)):
@@ -108,6 +118,7 @@ def find_cover(
 
     `margin` is the room around a sure box, in its sides. `tracker` fills the frames that have no row, and
     checks the rest. Without `wide_cover` nothing is tracked, and only the rows' own boxes are covered.
+    A row's mask takes its box's place wherever both are sure.
     """
     threads, margin = count_threads(threads), check_margin(MARGIN if margin is None else margin)
     rows = list(rows)
@@ -147,7 +158,9 @@ def find_cover(
         seen = np.flatnonzero(regions.sure)
         free = background.free_of(track.start + seen, regions.edges[seen]) if background else None
         guesses = (regions.guesses(lookout.witness, margin) for lookout in watching)
-        cover.add(track, chain(regions.layers(margin, scene.cuts[track.span]), guesses), free)
+        outlined = regions.outlined()
+        cover.add(track, chain(regions.layers(margin, scene.cuts[track.span], outlined), guesses), free)
+        cover.add_outlines(track, outlined, margin)
     return cover
 
 
@@ -155,9 +168,13 @@ def _held_boxes(rows: list[Row], frames: range, picture: Floats, margin: float) 
     """Each object from its first row to its last, with the latest box where it has none."""
     cover = Cover(frames, picture)
     spanned = range(max(row.frame for row in rows) + 1)
-    for track in split_tracks((row._replace(lost=row.absent) for row in rows), spanned):
+    for track in split_tracks(
+        (row._replace(lost=row.absent).with_mask(row.packed_mask) for row in rows), spanned
+    ):
         latest = np.maximum.accumulate(np.where(track.found, np.arange(len(track)), 0))
         held = track.boxes[latest[: np.flatnonzero(track.found).max(initial=-1) + 1]]
-        edges = edges_of(held)
+        edges, outlined = edges_of(held), np.isin(np.arange(len(held)), list(track.masks))
+        edges[outlined] = np.nan
+        cover.add_outlines(track, np.pad(outlined, (0, len(track) - len(held))), margin)
         cover.add(track, [around(Kind.BOX, edges, margin * sides(edges))])
     return cover

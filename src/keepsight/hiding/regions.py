@@ -11,6 +11,7 @@ from scipy.ndimage import binary_erosion, maximum_filter1d
 
 from keepsight.hiding.borders import LEAVING_SECONDS, exit_strips, touches
 from keepsight.hiding.edges import edges_of, grown, hull, intersection, sides, sizes
+from keepsight.hiding.outlines import trusted
 from keepsight.hiding.tracks import Flags, Floats, Track, runs
 from keepsight.hiding.witnesses import Witness, confirm
 
@@ -20,6 +21,8 @@ MARGIN, TRACKED_MARGIN = 0.15, 0.15
 DOUBT_MARGIN = 0.25
 #: A tracker slips for a while before it knows, so doubt reaches this far each way.
 DOUBT_SECONDS = 0.3
+#: The same for a mask that does not fit its box.
+OUTLINE_SECONDS = 0.1
 #: An unseen object's top speed: this many times its latest, plus this many of its sides a second.
 SPEED_FACTOR, LEAST_SPEED = 1.5, 1.0
 #: It can also gather speed, enough to cross the whole picture in this time.
@@ -73,9 +76,9 @@ class Regions:
         for witness in witnesses:
             self._bridge(witness)
 
-    def layers(self, margin: float, cuts: Flags) -> Iterator[Layer]:
-        """`cuts` marks the frames that begin a new shot."""
-        yield from self._boxes(margin)
+    def layers(self, margin: float, cuts: Flags, outlined: Flags) -> Iterator[Layer]:
+        """`cuts` marks the frames that begin a new shot, and `outlined` those whose box a mask replaces."""
+        yield from self._boxes(margin, outlined)
         for gap in runs(~self.sure):
             yield from self._gap(gap, self.sure, margin, cuts)
         # Whoever came in through a strip may be the object. If it is then lost, the strip will not do.
@@ -83,6 +86,10 @@ class Regions:
         for gap in runs(~possible):
             if (possible & ~self.sure)[max(gap.start - 1, 0) : gap.stop + 1].any():
                 yield from self._gap(gap, possible, margin, cuts)
+
+    def outlined(self) -> Flags:
+        """The frames in which the track's mask is cover enough."""
+        return trusted(self._track, self.confirmed, self._picture, self._frames(OUTLINE_SECONDS))
 
     def exits(self) -> Iterator[tuple[int, range]]:
         """For each time that the object left the picture: the index of an earlier box, and the gap."""
@@ -130,10 +137,12 @@ class Regions:
                     entries[indices[part]] |= agrees[part]
         return entries
 
-    def _boxes(self, margin: float) -> Iterator[Layer]:
+    def _boxes(self, margin: float, outlined: Flags) -> Iterator[Layer]:
         track, own = self._track, edges_of(self._track.boxes)
         yield around(
-            Kind.BOX, np.where((self.sure & ~self._bridged)[:, None], own, np.nan), margin * sides(own)
+            Kind.BOX,
+            np.where((self.sure & ~self._bridged & ~outlined)[:, None], own, np.nan),
+            margin * sides(own),
         )
 
         # A box lags a quick move, and motion smears the object towards where it was and will be.
@@ -148,7 +157,7 @@ class Regions:
             yield self.guesses(witness, margin, agrees | (self.sure & ~self._bridged)[indices])
         # Not for a lone keyframe, or the cover would flicker there.
         edges[binary_erosion(track.keyframes, border_value=1)] = np.nan
-        edges[np.isnan(own)] = np.nan
+        edges[np.isnan(own[:, 0]) | outlined] = np.nan
         yield around(Kind.GUESS, edges, np.zeros(len(edges)))
 
     def _whole(self, edges: Floats, margin: float) -> Floats:

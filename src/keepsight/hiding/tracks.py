@@ -1,13 +1,14 @@
 """One object's rows as arrays, with an entry for every frame."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
 
+from keepsight.core.masks import PackedMask
 from keepsight.core.tracking import Estimate
 from keepsight.formats.rows import Row
 
@@ -29,6 +30,7 @@ class Track:
     confidence: Floats  # 0 where there is no box
     keyframes: Flags  # boxes that a person gave
     untracked: Flags  # frames with no row
+    masks: dict[int, PackedMask] = field(default_factory=dict)  # by index
 
     def __len__(self) -> int:
         return len(self.boxes)
@@ -63,6 +65,7 @@ def split_tracks(rows: Iterable[Row], frames: range) -> Iterator[Track]:
         label = next((row.label for row in own if row.label), "")
         boxes, confidence = np.full((len(frames), 4), np.nan), np.zeros(len(frames))
         untracked, absent = np.ones(len(frames), bool), np.zeros(len(frames), bool)
+        masks = {row.frame: row.packed_mask for row in own if row.packed_mask and not row.lost}
         for row, following in zip(own, [*own[1:], None], strict=True):
             index = row.frame - frames.start
             untracked[index] = False
@@ -76,6 +79,8 @@ def split_tracks(rows: Iterable[Row], frames: range) -> Iterator[Track]:
             track = Track(
                 id, label, frames[run.start], boxes[part], confidence[part], keyframes, untracked[part]
             )
+            if masks:
+                track.masks = {i: masks[track.start + i] for i in range(len(run)) if track.start + i in masks}
             if not keyframes.any():
                 # The first box is what says which object this is.
                 keyframes[np.flatnonzero(track.found)[:1]] = True

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache
 from itertools import batched
 from pathlib import Path
@@ -20,6 +20,8 @@ BATCH = 8  # rows; with more, the activations leave the cache
 
 #: onnxruntime's execution providers, best first: each a name, or a name with its options. None is the CPU.
 type Providers = str | Sequence[str | tuple[str, dict[str, Any]]] | None
+#: Gives the weights that a model lacks, by name. It must hash and pickle.
+type Tensors = Callable[[], Iterable[tuple[str, NDArray[Any]]]]
 
 
 class Network:
@@ -31,13 +33,15 @@ class Network:
         threads: int | None = None,
         providers: Providers = None,
         dimensions: dict[str, int] | None = None,
+        tensors: Tensors | None = None,
     ) -> None:
         """`dimensions` fixes named axes of the inputs, which lets onnxruntime fold what depends on them."""
         self.model = model if isinstance(model, bytes) else model.read_bytes()
         self.threads, self.providers, self.dimensions = threads, check_providers(providers), dimensions
+        self.tensors, choices = tensors, json.dumps([self.providers, dimensions or {}])
         try:
             # These networks are too small to gain from a second thread, so one is the default.
-            self._session = _session(self.model, threads or 1, json.dumps([self.providers, dimensions or {}]))
+            self._session = _session(self.model, threads or 1, choices, tensors)
         except Exception as error:  # onnxruntime's errors share no narrower base
             name = "The model" if isinstance(model, bytes) else model
             raise KeepsightError(f"{name} is not a usable ONNX file: {error}") from error
@@ -63,10 +67,10 @@ class Network:
     @cached_property
     def _batching(self) -> Network:
         dimensions = {name: size for name, size in (self.dimensions or {}).items() if name != "batch"}
-        return Network(self.model, self.threads, self.providers, dimensions)
+        return Network(self.model, self.threads, self.providers, dimensions, self.tensors)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Network, (self.model, self.threads, self.providers, self.dimensions)
+        return Network, (self.model, self.threads, self.providers, self.dimensions, self.tensors)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
@@ -89,8 +93,10 @@ def check_providers(providers: Providers) -> list[tuple[str, dict[str, str]]]:
     return checked
 
 
-@lru_cache(maxsize=16)
-def _session(model: bytes, threads: int, choices: str) -> onnxruntime.InferenceSession:
+@lru_cache(maxsize=32)
+def _session(
+    model: bytes, threads: int, choices: str, tensors: Tensors | None
+) -> onnxruntime.InferenceSession:
     """Cached, so that fifty trackers hold one copy of the weights. `choices` is JSON, which hashes."""
     providers, dimensions = json.loads(choices)
     # For a program that loaded onnxruntime before Keepsight could switch its telemetry off.
@@ -103,4 +109,7 @@ def _session(model: bytes, threads: int, choices: str) -> onnxruntime.InferenceS
     for name, size in dimensions.items():
         options.add_free_dimension_override_by_name(name, size)
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    if tensors:
+        values = {name: onnxruntime.OrtValue.ortvalue_from_numpy(array) for name, array in tensors()}
+        options.add_external_initializers(list(values), list(values.values()))
     return onnxruntime.InferenceSession(model, options, providers=[tuple(one) for one in providers])

@@ -17,7 +17,7 @@ from keepsight.core.frames import Frame, as_frame
 from keepsight.core.steps import finish_together
 from keepsight.core.tracking import Estimate, Tracker
 from keepsight.pipeline.identity import Pair, drawn_inside, losers, meetings, sharing
-from keepsight.presets import check_threads, from_spec
+from keepsight.presets import THREADED, check_threads, from_spec, preset_of
 
 MAX_OBJECTS = 500
 
@@ -29,10 +29,10 @@ def count_threads(threads: int | None) -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def as_tracker(tracker: str | Tracker, **options: Any) -> Tracker:
+def as_tracker(tracker: str | Tracker, threads: int | None = None, **options: Any) -> Tracker:
     """A tracker to make copies of, from its name or from one that `create` made."""
     if isinstance(tracker, str):
-        return from_spec(tracker, threads=1, **options)
+        return from_spec(tracker, threads=threads if preset_of(tracker) in THREADED else 1, **options)
     if not isinstance(tracker, Tracker):
         raise KeepsightError(f"The tracker must be a name or the result of create(), not {tracker!r}.")
     if options:
@@ -56,7 +56,7 @@ class MultiTracker:
         **options: Any,
     ) -> None:
         self._threads = count_threads(threads)
-        self._blank = as_tracker(name, **options)
+        self._blank = as_tracker(name, threads, **options)
         self._trackers: dict[int, Tracker] = {}
         self._status: dict[int, Estimate] = {}
         self._independent = independent

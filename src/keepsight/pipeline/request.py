@@ -2,21 +2,24 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice, repeat
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 from keepsight.box import Box, as_box
 from keepsight.core.errors import KeepsightError
-from keepsight.core.prompts import as_prompt
+from keepsight.core.prompts import Prompt, as_prompt
 from keepsight.core.tracking import Tracker
 from keepsight.formats.detections import read_detections
+from keepsight.formats.masks import read_masks
 from keepsight.formats.reading import read_keyframes
 from keepsight.formats.rows import MAX_KEYFRAMES, Keyframe, Row, check_keyframe_count, check_label
 from keepsight.pipeline.detection_pass import Detections
 from keepsight.pipeline.multi import MAX_OBJECTS, as_tracker, count_threads
 from keepsight.pipeline.plan import plan
 from keepsight.pipeline.run import Run
+from keepsight.presets import preset_of
 from keepsight.video.opening import SourceName, open_source
 from keepsight.video.source import Recording, Source
 
@@ -26,6 +29,9 @@ def track(
     box: Any = None,
     *,
     boxes: Iterable[Any] = (),
+    points: Iterable[Any] = (),
+    mask: Any = None,
+    masks: bool = False,
     start: int | None = None,
     end: int | None = None,
     backward: bool = False,
@@ -35,7 +41,7 @@ def track(
     independent: bool = False,
     labels: Sequence[str] = (),
     fps: float | None = None,
-    tracker: str | Tracker = "default",
+    tracker: str | Tracker | None = None,
     threads: int | None = None,
     **options: Any,
 ) -> Run:
@@ -47,6 +53,9 @@ def track(
     `end` is the last frame. `backward` also tracks from each object's first box to frame 0. `threads`
     defaults to all cores, and `options` go to `create`. Bad input raises at once.
 
+    Each of `points`, an (x, y), is a further object. So is a `mask`: an array, or the path of an indexed PNG,
+    whose ids are kept. With either, or with `masks`, the rows have masks and the tracker is `accurate`.
+
     One target gets one id, unless the objects are `independent`. In place of boxes and keyframes,
     `detections` is a detector's file, whose boxes from `min_score` up start, correct and end the objects.
     """
@@ -54,20 +63,25 @@ def track(
     if end is not None and frame_number("end", end) < first:
         raise KeepsightError(f"The end, frame {end}, is before the start, frame {first}.")
     given = [*([] if box is None else [box]), *boxes]
-    if detections is not None and (given or keyframes is not None or backward):
+    clicks = list(points)
+    started = bool(given or clicks or mask is not None)
+    if detections is not None and (started or keyframes is not None or backward):
         raise KeepsightError(
             "Detections start their own objects: give no box, keyframes or backward with them."
         )
     if detections is None and min_score is not None:
         raise KeepsightError("A least score (--min-score) is for detections.")
-    if not given and keyframes is None and detections is None:
-        raise KeepsightError("Give a box (--box X,Y,W,H) or keyframes. `keepsight ui` lets you draw them.")
-    _check_object_count(len(given))
+    if not started and keyframes is None and detections is None:
+        raise KeepsightError(
+            "Give a box (--box X,Y,W,H), a point or keyframes. `keepsight ui` lets you draw them."
+        )
+    _check_object_count(len(given) + len(clicks))
     if options.get("channel_order", "bgr") != "bgr":
         raise KeepsightError("channel_order is for frames that you pass in; track() decodes its own.")
     threads = count_threads(threads)
     # A live source would run on while the tracker loads. Keyframes rule one out, and are checked first.
-    blank = as_tracker(tracker, **options) if keyframes is None else None
+    prompted = bool(clicks) or mask is not None
+    blank = _tracker(tracker, masks, prompted, threads, options) if keyframes is None else None
     opened = open_source(source, fps, threads=threads)
     if not isinstance(opened, Recording) and (backward or keyframes is not None or detections is not None):
         raise KeepsightError(
@@ -80,14 +94,42 @@ def track(
             raise KeepsightError("Give one label with detections: it names all their objects.")
         return Run(opened, found, {1: "".join(names)}, blank, threads, detections, independent)
 
-    keys = [Keyframe(first, as_box(box, opened.width, opened.height), id) for id, box in enumerate(given, 1)]
+    keys = [Keyframe(first, box, id) for id, box in _starts(opened, given, clicks, mask).items()]
     if keyframes is not None:
-        taken = dict(enumerate((names + [""] * len(given))[: len(given)], 1))
+        taken = {key.id: name for key, name in zip(keys, chain(names, repeat("")), strict=False)}
         keys += check_keyframes(keyframes, opened, start, taken)
-    check_frames(keys, opened, first if not given else 0, end)
+    check_frames(keys, opened, 0 if started else first, end)
     named, table = _labels(keys, names), keyframes if isinstance(keyframes, str | os.PathLike) else None
-    blank = blank or as_tracker(tracker, **options)
+    prompted |= any(isinstance(key.box, Prompt) for key in keys)
+    blank = blank or _tracker(tracker, masks, prompted, threads, options)
     return Run(opened, plan(keys, backward, end), named, blank, threads, table, independent)
+
+
+def _tracker(
+    choice: str | Tracker | None, masks: bool, prompted: bool, threads: int, options: dict[str, Any]
+) -> Tracker:
+    """A start from points or a mask is `prompted`."""
+    if choice is None:
+        choice = "accurate" if masks or prompted else "default"
+    if isinstance(choice, str) and preset_of(choice) == "accurate":
+        options = options | {"masks": masks or prompted}
+    tracker = as_tracker(choice, threads, **options)
+    if masks and not tracker.engine.gives_masks:
+        raise KeepsightError("Only the tracker 'accurate' gives masks, with its setting masks=True.")
+    return tracker
+
+
+def _starts(source: Source, boxes: list[Any], points: list[Any], mask: Any) -> dict[int, Box]:
+    """By id. A mask file's objects keep theirs, and the others count on from there."""
+    size, starts = (source.width, source.height), dict[int, Box]()
+    more = [as_box(box, *size) for box in boxes] + [as_prompt(*size, points=point) for point in points]
+    if isinstance(mask, str | os.PathLike):
+        starts = {id: Prompt.of_mask(one) for id, one in read_masks(Path(mask), source).items()}
+        if not starts:
+            raise KeepsightError(f"The mask {mask} is empty: none of its pixels is set.")
+    elif mask is not None:
+        more.append(as_prompt(*size, mask=mask))
+    return starts | dict(enumerate(more, max(starts, default=0) + 1))
 
 
 def _between(boxes: dict[int, list[Box]], start: int, end: int | None) -> Detections:

@@ -37,6 +37,7 @@ class Run:
         #: The file that the keyframes or detections came from, which no output may replace.
         self.table = table
         self.progress = Progress()
+        self.has_masks = tracker.engine.gives_masks
         #: Whether its objects come from a detector, and so are not known beforehand.
         self.detected = isinstance(plan, Detections)
         #: Rows given so far, and how many of them were lost or absent.

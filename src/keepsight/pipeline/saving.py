@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
-from functools import partial
 from numbers import Integral
 from pathlib import Path
 
 from keepsight.core.errors import EndedEarlyError, KeepsightError
 from keepsight.formats.drafts import FileName, empty_folder, safe_output
+from keepsight.formats.masks import check_ids, saving_masks
 from keepsight.formats.rows import Row
 from keepsight.formats.sampling import Sampler
 from keepsight.formats.writing import TRAINING_FORMATS, choose_format, write_rows
@@ -31,24 +31,36 @@ def save(
     video: FileName | None = None,
     frames: FileName | None = None,
     every: int = 1,
+    masks: FileName | None = None,
 ) -> Sampler | None:
     """Write the rows to `path`, or to standard output if it is None, and the tracked frames to `video`.
 
     `format` is csv, jsonl, otb, mot, cvat, mlt, coco or yolo; by default the file's name decides, and
     otherwise it is csv. The last two are training sets: they take one frame in `every`, write its picture
     to the folder `frames` if that is given, and return the counts of frames kept and left out.
+    The folder `masks` gets an indexed PNG a frame.
     """
     format = choose_format(path, format, len(run.footage.labels))
     _check(run, path, format, video, frames, every)
+    if masks is not None:
+        if not run.has_masks:
+            raise KeepsightError("This run has no masks to save. Call track with masks=True.")
+        check_ids(run.footage.labels)
     with ExitStack() as stack:
         labels = Path(path or "") if format == "yolo" else None
+        _claim(stack, labels, frames, masks)
         sampler = _sampler(stack, run, labels, None if frames is None else Path(frames), every)
         check_outputs(run.source, None if labels else path, video, table=run.table)
         stack.callback(run.close)
         # Neither replaces an earlier file until both are whole.
         path = path if path is None or labels else stack.enter_context(safe_output(path, growing=True))
         video = None if video is None else stack.enter_context(safe_output(video))
-        write = partial(write_rows, path=path, format=format, footage=run.footage, sampler=sampler)
+
+        def write(rows: Iterator[Row]) -> None:
+            if masks is not None:
+                rows = stack.enter_context(closing(saving_masks(rows, Path(masks), run.footage)))
+            write_rows(rows, path, format, run.footage, sampler)
+
         if video is None:
             write(run)
         elif run.single_pass:
@@ -86,12 +98,15 @@ def _check(
         raise KeepsightError(f"--frames and --every are for --format coco or yolo, not {format}.")
 
 
-def _sampler(stack: ExitStack, run: Run, labels: Path | None, frames: Path | None, every: int) -> Sampler:
-    """Take the folders for YOLO's `labels` and for the pictures, for as long as `stack` is open."""
-    folders = {folder.resolve(): folder for folder in (labels, frames) if folder}
+def _claim(stack: ExitStack, *names: FileName | None) -> None:
+    """Take the folders for YOLO's labels, the pictures and the masks, for as long as `stack` is open."""
+    folders = {Path(name).resolve(): Path(name) for name in names if name is not None}
     # One may lie in the other, and the outer one is empty only until the inner one is made.
     for place in sorted(folders):
         stack.enter_context(empty_folder(folders[place]))
+
+
+def _sampler(stack: ExitStack, run: Run, labels: Path | None, frames: Path | None, every: int) -> Sampler:
     if frames is None:
         return Sampler(every)
     home = picture_folder(labels, frames) if labels else frames

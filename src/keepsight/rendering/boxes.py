@@ -1,4 +1,4 @@
-"""Draw each object's box, id, label and trail."""
+"""Draw each object's box, mask, id, label and trail."""
 
 from collections import defaultdict, deque
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ import PIL.Image
 import PIL.ImageDraw
 import PIL.ImageFont
 
+from keepsight.core.masks import PackedMask
 from keepsight.formats.rows import Row
 from keepsight.video.canvas import Canvas
 from keepsight.video.source import Picture, Source
@@ -53,9 +54,18 @@ class Boxes:
                 trail.append(row.box.centre)
             if not row.absent:
                 colour = LOST_COLOUR if row.lost else COLOURS[(row.id - 1) % len(COLOURS)]
+                if row.packed_mask:
+                    self._tint(picture.canvas, row.packed_mask, colour)
                 self._draw_trail(picture.canvas, trail, colour)
                 self._draw_box(picture.canvas, row, colour)
         return picture.canvas
+
+    def _tint(self, canvas: Canvas, mask: PackedMask, colour: str) -> None:
+        x, y, w, h = mask.bounds
+        inside = np.pad(mask.patch(), ((y % 2, (y + h) % 2), (x % 2, (x + w) % 2)))
+        planes, tints = canvas.window(x, y, x + w, y + h), self._tag("", colour, canvas).planes
+        for plane, tint, step in zip(planes, tints, (1, 2, 2), strict=True):
+            np.copyto(plane, plane // 2 + tint[0, 0] // 2, where=inside[::step, ::step])
 
     def _draw_box(self, canvas: Canvas, row: Row, colour: str) -> None:
         line = self._line

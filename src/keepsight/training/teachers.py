@@ -10,25 +10,26 @@ from torch.nn import functional
 from transformers import DetrForObjectDetection, Sam2Config, Sam2Model
 
 from keepsight.box import overlaps
+from keepsight.segmenting.tensors import SAM
 from keepsight.training.devices import mixed_precision
+from keepsight.training.segmenting.sam import MEAN, SPREAD, resize
 
-DETECTOR, SEGMENTER = "facebook/detr-resnet-50", "facebook/sam2.1-hiera-tiny"
+DETECTOR = "facebook/detr-resnet-50"
 DETECTOR_AREA, SEGMENTER_SIDE = 320 * 240, 256  # pixels: enough for the large objects that are kept
 LEAST_SHARE = 0.15  # of the picture's side, for an object's
 MOST_OBJECTS = 3
 DETECTED, OUTLINED = 0.9, 0.6  # the least that each teacher must expect of its own answer
 LINKED = 0.3  # the overlap by which a detection continues an object
-MEAN, SPREAD = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[:, :, None, None]
 
 
 class Teachers:
     def __init__(self) -> None:
         self._detector = DetrForObjectDetection.from_pretrained(DETECTOR).eval()
         self._detector.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        config = Sam2Config.from_pretrained(SEGMENTER)
-        config.vision_config.backbone_feature_sizes = [[SEGMENTER_SIDE // step] * 2 for step in (4, 8, 16)]
-        config.prompt_encoder_config.image_size = SEGMENTER_SIDE
-        self._segmenter = Sam2Model.from_pretrained(SEGMENTER, config=config).eval()
+        config = resize(Sam2Config.from_pretrained(SAM.repository, revision=SAM.revision), SEGMENTER_SIDE)
+        self._segmenter = Sam2Model.from_pretrained(
+            SAM.repository, revision=SAM.revision, config=config
+        ).eval()
 
     @torch.inference_mode()
     def __call__(self, frames: Sequence[NDArray[np.uint8]]) -> NDArray[np.bool_]:

@@ -33,7 +33,7 @@ def soundtracks(file: VideoFile, output: OutputContainer) -> list[Soundtrack]:
 
 
 class Soundtrack:
-    """Copied if every browser plays it from MP4, and otherwise encoded as AAC.
+    """Copied if every browser plays it from MP4, and otherwise encoded as AAC, or for WebM as Opus.
 
     Each reads the file for itself, so that no track waits in memory, however the file interleaves them.
     """
@@ -44,12 +44,13 @@ class Soundtrack:
         # MP4 needs AAC's header, and has no MP3 under 16 kHz.
         fits = bool(codec.extradata) if codec.name == "aac" else "mp3" in codec.name and codec.rate >= 16_000
         # Only these containers frame and time their packets as MP4 does.
-        self._copied = fits and like.container.format.name.startswith(("mov", "matroska", "flv"))
+        webm = output.format.name == "webm"
+        self._copied = fits and not webm and like.container.format.name.startswith(("mov", "matroska", "flv"))
         self._layout = {1: "mono", 6: "5.1"}.get(codec.channels, "stereo")
         if self._copied:
             self._stream = output.add_stream_from_template(like)
         else:
-            self._stream = output.add_stream("aac", _RATE, layout=self._layout)
+            self._stream = output.add_stream("libopus" if webm else "aac", _RATE, layout=self._layout)
         self._stream.disposition = like.disposition
         for key in like.metadata.keys() & {"language", "title"}:
             self._stream.metadata[key] = like.metadata[key]

@@ -33,6 +33,8 @@ class Canvas:
         self._memory = np.empty((rows * 3 // 2, columns), np.uint8)
         u, v = self._memory[rows:].reshape(2, rows // 2, columns // 2)
         self.planes = self._memory[:rows], u, v
+        #: Opacity, in the first plane's shape, for a writer that keeps it.
+        self.alpha: Bytes | None = None
 
     @classmethod
     def from_frame(cls, frame: av.VideoFrame, colours: Colours) -> Self:
@@ -52,8 +54,12 @@ class Canvas:
         return cls.from_frame(frame, colours or Colours())
 
     def to_frame(self) -> av.VideoFrame:
-        """A frame that shares the canvas's memory."""
+        """A frame that shares the canvas's memory, unless it has an alpha plane."""
         frame = av.VideoFrame.from_numpy_buffer(self._memory, "yuv420p")
+        if self.alpha is not None:
+            frame = av.VideoFrame(frame.width, frame.height, "yuva420p")
+            for ours, plane in zip((*self.planes, self.alpha), frame.planes, strict=True):
+                plane.update(np.pad(ours, ((0, 0), (0, plane.line_size - plane.width))).tobytes())
         frame.colorspace, frame.color_primaries, frame.color_trc = self.colours
         frame.color_range = ColorRange.MPEG
         return frame

@@ -5,7 +5,7 @@ import os
 from contextlib import ExitStack
 from fractions import Fraction
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 import av
 from av.video.reformatter import ColorRange
@@ -21,6 +21,11 @@ from keepsight.video.source import Image, Source
 X264_OPTIONS = {"preset": "superfast", "crf": "21", "bf": "0"}
 
 _CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
+#: The containers that hold transparency, each with its codec, pixel format and options.
+TRANSPARENT = {
+    "mov": ("prores_ks", "yuva444p10le", {"profile": "4444", "qmin": "6", "qmax": "6", "alpha_bits": "8"}),
+    "webm": ("libvpx-vp9", "yuva420p", {"crf": "24", "b": "0", "deadline": "realtime", "cpu-used": "6"}),
+}
 _TICK = Fraction(1, 90_000)
 # Each of x264's threads holds frames of its own, and the decoder could not feed more.
 _MOST_THREADS = 12
@@ -51,21 +56,25 @@ class VideoWriter:
         threads: int = 1,
         container: str | None = None,
         pixel_shape: Fraction | int | None = None,
+        transparent: bool = False,
     ) -> None:
         kind = container or check_video_name(path)
         self._file = file = like if isinstance(like, VideoFile) else None
         self._exit = ExitStack()
-        options = {} if kind == "matroska" else {"movflags": "+faststart"}
+        options = {"movflags": "+faststart"} if kind in ("mp4", "mov") else {}
         self._output = self._exit.enter_context(
             av.open(str(Path(path).absolute()), "w", kind, container_options=options)
         )
         # An AVI file counts time in frames, which is too coarse for MP4's edit lists: take a finer unit.
         self._tick = file.time_base / -(-1000 * file.time_base // 1) if file else _TICK
         rate = Fraction(fps).limit_denominator(1001)
-        self._stream = self._output.add_stream("libx264", rate, X264_OPTIONS, time_base=self._tick)
+        name, layout, settings = TRANSPARENT[kind] if transparent else ("libx264", "yuv420p", X264_OPTIONS)
+        self._stream = cast(
+            av.VideoStream, self._output.add_stream(name, rate, settings, time_base=self._tick)
+        )
         codec = self._stream.codec_context
         # yuv420p needs even sides. Padding, unlike scaling, leaves every pixel where it was.
-        codec.width, codec.height, codec.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
+        codec.width, codec.height, codec.pix_fmt = width + width % 2, height + height % 2, layout
         # Half as many again, as x264 itself chooses: its threads wait for one another's rows.
         codec.thread_type, codec.thread_count = "FRAME", min(threads * 3 // 2, _MOST_THREADS)
         codec.sample_aspect_ratio = Fraction(pixel_shape or (like.pixel_shape if like else 1))

@@ -24,9 +24,11 @@ class SmallNet(nn.Module):
         return self.layers(((inputs - self.mean) * self.gain).clamp(-6, 6))
 
 
-def fit(net: nn.Module, loss: Callable[[Tensor], Tensor], count: int, decay: float = 0.05) -> None:
+def fit(
+    net: nn.Module, loss: Callable[[Tensor], Tensor], count: int, decay: float = 0.05, least_steps: int = 50
+) -> None:
     """Minimise `loss`, a function of the row numbers in a batch, over `count` rows."""
-    steps = min(1500, 50 + count // 20)
+    steps = min(1500, least_steps + count // 20)
     optimiser = torch.optim.AdamW(net.parameters(), weight_decay=decay, fused=True)
     for step in range(steps):
         optimiser.param_groups[0]["lr"] = 1e-2 * (1 - step / steps)

@@ -1,0 +1,109 @@
+"""An object's first mask, from a box or from clicks. All later masks rest on it, so it gets large crops."""
+
+import math
+
+import numpy as np
+
+from keepsight.box import Box
+from keepsight.core.frames import Frame
+from keepsight.core.masks import PackedMask
+from keepsight.core.prompts import Point, Prompt
+from keepsight.segmenting.outline import Outline
+from keepsight.segmenting.segmenter import CLEAR, WHOLE, Label, Reading, Segmenter, corners
+from keepsight.segmenting.windows import around, visible, within
+
+type Clicks = list[tuple[Point, Label]]
+
+BOX_CONTEXT, CLICK_CONTEXT = 1.4, 1.6
+SLACK = 0.04  # of a box's sides, by which its mask may reach past it
+LEAST_FILL = 0.05  # of a box's area; a smaller mask is of something else
+# A click's mask is often a part, but the logits over the rest of the object stand out from the background.
+LAX, ROUNDS = -2.0, 2
+DOUBTED, CERTAIN = 0.3, 0.9  # qualities: of the whole, and of another reading that then wins
+SPANNING = 0.9  # of the view's width: what is wider is taken for ground
+NEAR = 0.2  # of the frame's side: the window in which a small object is looked for
+SMALL, CLEARLY = 0.4, 0.7  # the most of that window's side that it spans, and the least quality
+
+
+def pick(segmenter: Segmenter, frame: Frame, start: Box) -> PackedMask:
+    """Never empty: where the model finds nothing, the mask is the box, or a patch at the clicks."""
+    clicks: Clicks = []
+    if isinstance(start, Prompt):
+        clicks = [(point, Label.ON) for point in start.points] + [(point, Label.OFF) for point in start.avoid]
+    box = visible(start, frame)
+    if isinstance(start, Prompt) and not start.boxed:
+        return _from_clicks(segmenter, frame, box, clicks).mask(frame) or _solid(around(box, 1), frame)
+    return in_box(segmenter, frame, box, clicks)
+
+
+def in_box(segmenter: Segmenter, frame: Frame, box: Box, clicks: Clicks | None = None) -> PackedMask:
+    """The mask of what a box holds, or else of the box itself."""
+    box = visible(box, frame)
+    mask = _from_box(segmenter, frame, box, clicks or []).mask(frame)
+    return mask if mask and mask.patch().sum() >= LEAST_FILL * box.w * box.h else _solid(box, frame)
+
+
+def _from_box(segmenter: Segmenter, frame: Frame, box: Box, clicks: Clicks) -> Outline:
+    view = segmenter.view(frame, around(box, BOX_CONTEXT))
+    readings = segmenter.prompt(view, corners(box) + clicks)
+    # Each of the two tends to miss another part, such as the rider or the horse.
+    both = Outline(view.window, np.maximum(readings[CLEAR].outline.logits, readings[WHOLE].outline.logits))
+    chosen = _obeying([both, *(reading.outline for reading in readings)], clicks)
+    return chosen.cut_to(Box.from_centre(*box.centre, box.w * (1 + 2 * SLACK), box.h * (1 + 2 * SLACK)))
+
+
+def _from_clicks(segmenter: Segmenter, frame: Frame, bounds: Box, clicks: Clicks) -> Outline:
+    """Find the whole object's box on a wide view, then outline it on a close one."""
+    on = [point for point, label in clicks if label == Label.ON]
+    view = segmenter.view(frame, Box(0, 0, frame.width, frame.height))
+    readings = segmenter.prompt(view, clicks)
+    side = NEAR * math.sqrt(frame.width * frame.height)
+    if max(bounds.w, bounds.h) < SMALL * side:
+        near = segmenter.view(frame, within(Box.from_centre(*bounds.centre, side, side), frame))
+        if _is_small((others := segmenter.prompt(near, clicks))[WHOLE], readings[WHOLE]):
+            view, readings = near, others
+    # If the object is whole already, the model offers its surroundings as the whole, with little faith.
+    whole, surest = readings[WHOLE], max(reading.quality for reading in readings)
+    # Points to avoid say that a part is meant.
+    grow = len(on) == len(clicks) and not (
+        whole.quality < DOUBTED and (surest > CERTAIN or _spans(whole.outline))
+    )
+    for _ in range(ROUNDS if grow else 0):
+        box = _reach(_best(readings, clicks, grow), on, LAX) or bounds
+        readings = segmenter.prompt(view, corners(box) + clicks)
+    box = _reach(_best(readings, clicks, grow), on, LAX / 2 * grow) or bounds
+    close = segmenter.view(frame, around(box, CLICK_CONTEXT))
+    return _best(segmenter.prompt(close, corners(box) + clicks), clicks, grow).without_specks()
+
+
+def _is_small(near: Reading, far: Reading) -> bool:
+    """Whether the near view has a whole object so small that the far one misses it, or gives the ground."""
+    box, sure = near.outline.box, near.quality > max(CLEARLY, 0 if far.outline.cut else far.quality)
+    return bool(box and sure and box.side < SMALL * near.outline.window.side and not near.outline.cut)
+
+
+def _best(readings: list[Reading], clicks: Clicks, whole: bool) -> Outline:
+    ranked = [readings[WHOLE]] * whole + sorted(readings, key=lambda reading: -reading.quality)
+    return _obeying([reading.outline for reading in ranked], clicks)
+
+
+def _reach(outline: Outline, points: list[Point], level: float) -> Box | None:
+    """The box of what joins the points at `level`, unless that has spilt over the ground."""
+    lax = outline.parts_at(points, level)
+    return (outline.parts_at(points, 0) if _spans(lax) else lax).box
+
+
+def _spans(outline: Outline) -> bool:
+    return bool(outline.box and outline.box.w > SPANNING * outline.window.w)
+
+
+def _obeying(outlines: list[Outline], clicks: Clicks) -> Outline:
+    """The first of those that agree with the most clicks."""
+    return max(outlines, key=lambda one: sum(one.holds(point) == label for point, label in clicks))
+
+
+def _solid(box: Box, frame: Frame) -> PackedMask:
+    x, y, w, h = map(int, visible(box, frame))
+    mask = PackedMask.of(np.ones((h, w), bool), (x, y), (frame.width, frame.height))
+    assert mask
+    return mask

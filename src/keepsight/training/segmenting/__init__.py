@@ -1,0 +1,1 @@
+"""The segmenter's graphs, and the small networks of the `accurate` tracker."""
