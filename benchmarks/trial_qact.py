@@ -15,8 +15,9 @@ from keepsight.cotracking.uncertainty import MARGINS
 from keepsight.training.qact.train import priced_table
 
 LONG = "--steps 1000000 --checkpoints 10"
-RUNS = {"paired": f"--method paired {LONG}", "paper": f"--method paper {LONG} --setting paper=true"}
-SETTINGS = {"paired": "", "paper": ",paper=true"}
+# Learning from less certain frames validates better than the default does, and keeps a target that turns.
+SETTINGS = {"paired": "learn_above=0.6", "paper": "paper=true"}
+RUNS = {name: f"--method {name} {LONG} --setting {settings}" for name, settings in SETTINGS.items()}
 # Reward lost for querying the whole grid. The paper has none.
 COSTS = {"paired": (0, 0.003, 0.01, 0.03), "paper": (0,)}
 
@@ -44,7 +45,7 @@ def main():
 
     scores, claims, notes = {}, [], []
     for name, own in folders.items():
-        settings = SETTINGS[name]
+        settings = f",{SETTINGS[name]}"
         tables = {cost: [f"qact:{priced_table(one, cost)}{settings}" for one in own] for cost in COSTS[name]}
         cost = score.best_on_val(tables)
         groups = {f"{name}: {rule}": f"qact:{rule}{settings}" for rule in ("svm", "knn")}
@@ -58,8 +59,9 @@ def main():
         claims += [(name, f"{name}: equal queries", "1"), (f"{name}: oracle", f"{name}: svm", None)]
         notes.append(f"{name}: a query cost of {cost}; margins of {margins} query as much.")
     if arguments.departures:
-        undone = {f"{key}={value}": f"qact:fixed,{key}={value}" for key, value in PAPER.items()}
-        scores |= score({"fixed": "qact:fixed", **undone})
+        fixed = f"qact:fixed,{SETTINGS['paired']}"
+        undone = {f"{key}={value}": f"{fixed},{key}={value}" for key, value in PAPER.items()}
+        scores |= score({"fixed": fixed, **undone})
         claims += [("fixed", name, None) for name in undone]
     trial.report(arguments.output, scores, [*claims, ("paired", "paper", None)], notes)
     checks = {

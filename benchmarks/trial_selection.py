@@ -9,13 +9,15 @@ import json
 
 import trial
 
-# The paper's window is half as wide as the usual one, so it needs fewer pixels.
+# The paper's window is half as wide as the usual one, and validates no worse in fewer pixels.
 PAPER = "paper=true,crop_size=64"
 ONE_RATE = "dynamic_rate=none"
 LONG = "--steps 960000 --checkpoints 12 --patience 4"
+# These start warm, with less noise, so a flat curve shows sooner.
+PAIRED = "--method paired --steps 960000 --checkpoints 24 --patience 5"
 RUNS = {
-    "paired": f"--method paired {LONG}",
-    "one-rate": f"--method paired {LONG} --setting {ONE_RATE}",
+    "paired": PAIRED,
+    "one-rate": f"{PAIRED} --setting {ONE_RATE}",
     **{
         f"paper-{name}": f"--method paper --algorithm {name} {LONG} --setting {PAPER}"
         for name in ("ppo", "a2c", "dqn")

@@ -37,11 +37,11 @@ def record_choices(engine: PoolEngine, episodes: EpisodeSource, frames: int, fol
     """Track with random choices. Store each state, and (frames, 4, k) outcomes: each choice's overlap,
     whether it is lost, its box's width over the last one's as a logarithm, and its overlap at the last size.
     """
-    folder.mkdir(parents=True, exist_ok=True)
-    states = open_memmap(folder / "states.npy", "w+", np.float16, (frames, *engine.state_shape))
     outcomes: list[np.ndarray] = []
     random = np.random.default_rng(0)
-    with progress_bar("Scoring every choice", frames) as advance:
+    # Runs on other cores may be reading the same folder.
+    with atomic_path(folder / "states.npy") as draft, progress_bar("Scoring every choice", frames) as advance:
+        states = open_memmap(draft, "w+", np.float16, (frames, *engine.state_shape))
         while len(outcomes) < frames:
             moments = iter(episodes(random))
             frame, box = next(moments)
@@ -70,7 +70,8 @@ def record_choices(engine: PoolEngine, episodes: EpisodeSource, frames: int, fol
                 if careful and reached[action] < reached.max() - 0.1:
                     action = int(reached.argmax())
                 engine.apply(seen, action)
-    states.flush()
+        states.flush()
+        del states  # Windows cannot move a file that is mapped
     # Written last: its presence says that the folder is whole.
     with atomic_path(folder / "outcomes.npy") as draft:
         np.save(draft, np.array(outcomes, np.float32))
