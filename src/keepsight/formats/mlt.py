@@ -73,7 +73,7 @@ def _head(footage: Footage, rate: Fraction, length: int) -> str:
     shape = pixel * footage.width / footage.height
     # A folder or a stream is no clip for an editor, so the keyframes then sit on a black one.
     clip = {"mlt_service": "color", "resource": "black"}
-    clip = {"mlt_service": "avformat", "resource": str(footage.path.absolute())} if footage.path else clip
+    clip = {"mlt_service": "avformat", "resource": str(footage.path)} if footage.path else clip
     return f"""<?xml version="1.0" encoding="utf-8"?>
 <mlt LC_NUMERIC="C" title="Keepsight">
   <profile width="{footage.width}" height="{footage.height}" progressive="1" colorspace="709"

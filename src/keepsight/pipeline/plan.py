@@ -46,7 +46,7 @@ def plan(keyframes: Iterable[Keyframe], backward: bool, end: int | None) -> list
     for id, group in groupby(ordered, attrgetter("id")):
         keys = list(group)
         held = next(key.box for key in keys if key.box)
-        keys, corrections = _set_apart([key for key in keys if end is None or key.frame <= end], backward)
+        keys, corrections = set_apart([key for key in keys if end is None or key.frame <= end], backward)
         # A mark that follows a mark says nothing new.
         keys = keys[:1] + [key for before, key in pairwise(keys) if key.box or before.box]
         if backward and keys and (first := keys[0]).frame > 0:
@@ -66,7 +66,7 @@ def plan(keyframes: Iterable[Keyframe], backward: bool, end: int | None) -> list
     return stretches
 
 
-def _set_apart(keys: list[Keyframe], backward: bool) -> tuple[list[Keyframe], list[Keyframe]]:
+def set_apart(keys: list[Keyframe], backward: bool) -> tuple[list[Keyframe], list[Keyframe]]:
     """The keyframes that cut, and the corrections. One that has no track to correct starts a track."""
     cuts: list[Keyframe] = []
     corrections = []

@@ -1,7 +1,7 @@
 """What `track` returns."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Generator, Mapping
 from typing import Self
 
 from keepsight.core.errors import KeepsightError
@@ -33,15 +33,12 @@ class Run:
         table: FileName | None = None,
         independent: bool = False,
     ) -> None:
-        self.source, self.threads = source, threads
+        self._prepare(source, threads)
         #: The file that the keyframes or detections came from, which no output may replace.
         self.table = table
-        self.progress = Progress()
         self.has_masks = tracker.engine.gives_masks
         #: Whether its objects come from a detector, and so are not known beforehand.
         self.detected = isinstance(plan, Detections)
-        #: Rows given so far, and how many of them were lost or absent.
-        self.row_count = self.lost_count = self.absent_count = 0
         # The passes hold no reference to the run, so dropping it releases a camera at once.
         work = labels, tracker, threads, self.progress, independent
         passes = (
@@ -49,10 +46,24 @@ class Run:
             if isinstance(plan, Detections)
             else Passes(source, plan, *work)
         )
-        self.footage = _footage(source, labels, any(isinstance(one, Gap) and one.absent for one in plan))
+        self.footage = footage_of(source, labels, any(isinstance(one, Gap) and one.absent for one in plan))
         self.progress.total = passes.expected_total()
         self.single_pass = passes.single_pass
         self._rows = passes.rows()
+
+    @classmethod
+    def of_rows(cls, source: Source, footage: Footage, rows: Generator[Row], has_masks: bool) -> Self:
+        """Rows that are tracked already, in the form that `save` takes."""
+        run = cls.__new__(cls)
+        run._prepare(source, 1)
+        run.footage, run._rows, run.has_masks = footage, rows, has_masks
+        run.table, run.detected, run.single_pass = None, False, False
+        return run
+
+    def _prepare(self, source: Source, threads: int) -> None:
+        self.source, self.threads, self.progress = source, threads, Progress()
+        #: Rows given so far, and how many of them were lost or absent.
+        self.row_count = self.lost_count = self.absent_count = 0
         self._ended = False
         self._process = os.getpid()
 
@@ -89,8 +100,10 @@ class Run:
         return row
 
 
-def _footage(source: Source, labels: Mapping[int, str], absences: bool) -> Footage:
+def footage_of(source: Source, labels: Mapping[int, str], absences: bool) -> Footage:
     footage = Footage(source.width, source.height, labels, source.count, absences)
     if isinstance(source, VideoFile):
-        return footage._replace(fps=source.stated_fps, pixel_shape=source.pixel_shape, path=source.path)
+        return footage._replace(
+            fps=source.stated_fps, pixel_shape=source.pixel_shape, path=source.path.absolute()
+        )
     return footage._replace(fps=source.fps, pixel_shape=source.pixel_shape, names=picture_names(source))

@@ -69,15 +69,19 @@ def as_rows(stretch: Stretch, start: int, track: Track, label: str, mask_of: Mas
 
 
 def rows_of(
-    tracks: Tracks, stretches: Iterable[Stretch], labels: Mapping[int, str], mask_of: MaskOf
+    tracks: Tracks,
+    stretches: Iterable[Stretch],
+    labels: Mapping[int, str],
+    mask_of: MaskOf,
+    frames: range | None = None,
 ) -> Iterator[Row]:
     """By frame, and then id. `stretches` are in the plan's order."""
 
     def own_rows(id: int, own: list[Stretch]) -> Iterator[Row]:
+        track = tracks[id][: frames.stop if frames else None]
         for stretch in own:
-            yield from as_rows(
-                stretch, stretch.start, tracks[id][stretch.start : stretch.stop], labels[id], mask_of
-            )
+            start = max(stretch.start, frames.start if frames else 0)
+            yield from as_rows(stretch, start, track[start : stretch.stop], labels[id], mask_of)
 
     objects = groupby(stretches, attrgetter("id"))
     return heapq.merge(*(own_rows(id, list(own)) for id, own in objects if id in tracks))

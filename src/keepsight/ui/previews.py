@@ -1,132 +1,192 @@
-"""JPEG pictures of exact frames, fast enough to scrub through."""
+"""JPEG pictures of exact frames, fast enough to play and to scrub through."""
 
 import io
 import threading
+import time
+from collections.abc import Callable
 from contextlib import closing
-from itertools import chain
 
 import PIL.Image
 
 from keepsight.core.errors import KeepsightError
-from keepsight.video.source import Picture, Recording
+from keepsight.video.canvas import Canvas
+from keepsight.video.source import Picture, Pictures, Recording
 
-MAX_BYTES = 256 * 2**20
-_LONGEST_SIDE = 2048
-# Frames this near are prepared first, on both sides, for stepping with the arrow keys.
-_NEAR = 30
+MAX_BYTES = 128 * 2**20
+# So many frames are kept ready ahead of the last one asked for, and behind it.
+_AHEAD, _BEHIND = 24, 48
 # Decoding on to a frame this far ahead is quicker than seeking to it.
-_SHORT_WAIT = 8
+_SHORT_WAY = 24
+# A jump keeps this many frames before its own, so that the first steps backward need no second seek.
+_RUN_UP = 2
+# After a jump, the cores are left to the browser for a moment, and to the next jump.
+_AHEAD_DELAY, _BEHIND_DELAY = 0.03, 0.25
+
+
+def to_jpeg(canvas: Canvas, halvings: int) -> bytes:
+    for _ in range(halvings):
+        canvas = canvas.halved()
+    pixels, jpeg = canvas.to_bgr(), io.BytesIO()
+    image = PIL.Image.frombytes("RGB", (canvas.width, canvas.height), pixels.tobytes(), "raw", "BGR")
+    image.save(jpeg, "JPEG", quality=85)
+    return jpeg.getvalue()
+
+
+def picture_at(source: Recording, index: int) -> Picture:
+    with closing(source.frames(index, index + 1)) as pictures:
+        for picture in pictures:
+            return picture
+    raise KeepsightError(f"Frame {index} cannot be decoded.")
 
 
 class Previews:
-    """A far frame can lie hundreds of frames past a keyframe, so a thread prepares those around the last
-    one asked for, as many as fit in `MAX_BYTES`."""
+    """One decoder goes to each frame that is asked for, and on from there. Another fills in behind it."""
 
     def __init__(self, source: Recording) -> None:
-        self._source = source
-        self._count = source.count()
-        self._cache: dict[int, tuple[bytes, float]] = {}
+        self._source, self._count = source, source.count()
+        # By frame and halvings.
+        self._cache: dict[tuple[int, int], bytes] = {}
         self._bytes = 0
-        self._changed = threading.Condition()
-        self._focus = 0
-        self._pauses = 0
-        # The frames that the thread is working through, and those that it cannot read.
-        self._coming = range(0)
         self._unreadable: set[int] = set()
-        self._closed = False
-        self._thread = threading.Thread(target=self._prepare, name="keepsight-previews", daemon=True)
-        self._thread.start()
+        self._changed = threading.Condition()
+        self._focus = self._halvings = self._waiting = 0
+        self._jumped, self._started, self._closed = 0.0, False, False
+        self._decoding = threading.Lock()
+        self._cursor: Pictures | None = None
+        self._next = 0
+        # The last few that the cursor gave, which cost nothing to keep until they are wanted.
+        self._recent: dict[int, Picture] = {}
+        self._threads = [
+            threading.Thread(target=self._prepare, args=job, name="keepsight-previews", daemon=True)
+            for job in ((self._lacking_ahead, self._fill_ahead), (self._lacking_behind, self._fill_behind))
+        ]
+        for thread in self._threads:
+            thread.start()
 
-    def get(self, index: int) -> tuple[bytes, float]:
-        """A frame's JPEG and its time."""
+    def get(self, index: int, halvings: int = 0) -> bytes:
+        """The frame, with its width and height halved so many times."""
         with self._changed:
-            self._focus = index
-            self._changed.notify_all()
-            self._changed.wait_for(lambda: self._pauses or index not in self._coming[:_SHORT_WAIT], 1)
-            if found := self._cache.get(index):
-                return found
-            self.pause(True)
+            if abs(index - self._focus) > _SHORT_WAY:
+                self._jumped = float("inf")
+            self._focus, self._halvings, self._started = index, halvings, True
+            found = self._cache.get((index, halvings))
+            self._waiting += 1
         try:
-            for picture in self._source.frames(index, index + 1):
-                return self._store(picture)
+            if found:
+                return found
+            if not (picture := self._recent.get(index)):
+                with self._decoding:
+                    if found := self._cache.get((index, halvings)):
+                        return found
+                    picture = self._decode(index)
+            return self._store(picture, halvings)
         finally:
-            self.pause(False)
-        raise KeepsightError(f"Frame {index} cannot be decoded.")
-
-    def pause(self, paused: bool) -> None:
-        """Leave the cores to more urgent work. Each pause needs its own end."""
-        with self._changed:
-            self._pauses += 1 if paused else -1
-            self._changed.notify_all()
+            with self._changed:
+                self._waiting -= 1
+                self._jumped = min(self._jumped, time.monotonic())
+                self._changed.notify_all()
 
     def close(self) -> None:
         with self._changed:
             self._closed = True
             self._changed.notify_all()
-        self._thread.join()
+        for thread in self._threads:
+            thread.join()
+        with self._decoding:
+            self._cursor = None
 
-    def _prepare(self) -> None:
+    def _decode(self, index: int) -> Picture:
+        if index in self._recent:
+            return self._recent[index]
+        if self._cursor is None or not 0 <= index - self._next <= _SHORT_WAY:
+            self._cursor, self._recent = self._source.frames(self._run_up(index)), {}
+        try:
+            for picture in self._cursor:
+                kept = {
+                    at: one
+                    for at, one in self._recent.items()
+                    if at >= picture.index - _RUN_UP or self._is_wanted(at)
+                }
+                self._recent, self._next = kept | {picture.index: picture}, picture.index + 1
+                if picture.index == index:
+                    return picture
+            raise KeepsightError(f"Frame {index} cannot be decoded.")
+        except BaseException:
+            self._cursor = None
+            raise
+
+    def _run_up(self, index: int) -> int:
+        return max(index - _RUN_UP, self._source.entry_before(index))
+
+    def _is_wanted(self, index: int) -> bool:
+        return self._focus - _RUN_UP <= index <= self._focus
+
+    def _prepare(self, lacking: Callable[[], tuple[range, float]], fill: Callable[[range], None]) -> None:
         while True:
             with self._changed:
-                self._coming = range(0)
-                self._changed.notify_all()
-                self._changed.wait_for(lambda: self._closed or (not self._pauses and self._missing()))
-                if self._closed:
+                while not self._closed:
+                    frames, delay = lacking() if self._started and not self._waiting else (range(0), 0)
+                    if frames and (delay := self._jumped + delay - time.monotonic()) <= 0:
+                        break
+                    self._changed.wait(min(delay, 1) if frames else None)
+                else:
                     return
-                self._coming = self._missing()
             try:
-                if not self._work_through():
-                    continue
+                fill(frames)
             except KeepsightError, OSError:
-                pass  # Whoever asks for that frame gets the message.
-            self._unreadable.update(self._coming)
+                self._unreadable.update(frames)  # Whoever asks for one of them gets the message.
 
-    def _work_through(self) -> bool:
-        """Prepare the coming frames. False if the user has moved elsewhere first."""
-        focus = self._focus
-        with closing(self._source.frames(self._coming.start, self._coming.stop)) as pictures:
-            for picture in pictures:
-                self._store(picture)
-                with self._changed:
-                    self._coming = self._coming[1:]
-                    self._changed.notify_all()
-                    self._changed.wait_for(lambda: self._closed or not self._pauses)
-                    following = abs(self._focus - picture.index) <= _NEAR
-                    if self._closed or (self._focus != focus and not following):
-                        return False
-                    focus = self._focus
-        return True
+    def _lacking(self, frames: range) -> list[int]:
+        return [
+            i
+            for i in frames
+            if 0 <= i < self._count and (i, self._halvings) not in self._cache and i not in self._unreadable
+        ]
 
-    def _missing(self) -> range:
-        """The most useful run of frames that is not ready."""
-        # Short of the whole budget, so that the thread never evicts what it is about to want.
-        reach = int(0.4 * MAX_BYTES * len(self._cache) / self._bytes) if self._bytes else _NEAR
-        focus, near = self._focus, min(_NEAR, reach)
-        ahead, behind = range(focus, min(focus + reach, self._count)), range(max(focus - reach, 0), focus)
+    def _reach(self, most: int) -> int:
+        """Short of the whole budget, so that nothing is dropped only to be prepared again."""
+        size = len(self._cache.get((self._focus, self._halvings), b"")) or MAX_BYTES
+        return min(most, MAX_BYTES // (8 * size))
 
-        def absent(index: int) -> bool:
-            return index not in self._cache and index not in self._unreadable
+    def _lacking_ahead(self) -> tuple[range, float]:
+        lacking = self._lacking(range(self._focus + 1, self._focus + 1 + self._reach(_AHEAD)))
+        return range(lacking[0], lacking[0] + 1) if lacking else range(0), _AHEAD_DELAY
 
-        for part in (ahead[:near], behind[-near:], ahead, behind):
-            if (start := next(filter(absent, part), None)) is not None:
-                # Just behind the focus comes next, so a first run ahead is kept short.
-                short = part == ahead[:near] and any(map(absent, behind[-near:]))
-                limit = part.stop if short or start < focus else ahead.stop
-                return range(start, next(chain((i for i in range(start, limit) if not absent(i)), [limit])))
-        return range(0)
+    def _lacking_behind(self) -> tuple[range, float]:
+        """Each refill costs a seek, so it waits until half of them are used up."""
+        reach = self._reach(_BEHIND)
+        lacking = self._lacking(range(self._focus - reach, self._focus))
+        due = lacking and lacking[-1] >= self._focus - reach // 2
+        return range(lacking[0], lacking[-1] + 1) if due else range(0), _BEHIND_DELAY
 
-    def _store(self, picture: Picture) -> tuple[bytes, float]:
-        size = self._source.width, self._source.height
-        image = PIL.Image.frombuffer("RGB", size, picture.image, "raw", "BGR", 0, 1)
-        if (factor := -(-max(size) // _LONGEST_SIDE)) > 1:
-            image = image.reduce(factor)
-        jpeg = io.BytesIO()
-        image.save(jpeg, "JPEG", quality=82)
-        entry = jpeg.getvalue(), picture.time
+    def _fill_ahead(self, frames: range) -> None:
+        with self._decoding:
+            if not self._waiting and 0 < frames.start - self._focus <= _AHEAD:
+                self._store(self._decode(frames.start), self._halvings)
+
+    def _fill_behind(self, frames: range) -> None:
+        """From the nearest frame that decoding can start from, since those are needed first."""
+        frames = range(
+            max(frames.start, min(self._source.entry_before(frames[-1]), frames[-1] - _SHORT_WAY)),
+            frames.stop,
+        )
+        halvings = self._halvings
+        with closing(self._source.frames(frames.start, frames.stop)) as pictures:
+            for index in frames:
+                if (picture := next(pictures, None)) is None:
+                    raise KeepsightError(f"Frame {index} cannot be decoded.")
+                if self._closed or halvings != self._halvings or abs(self._focus - index) > 2 * _BEHIND:
+                    return
+                self._store(picture, halvings)
+
+    def _store(self, picture: Picture, halvings: int) -> bytes:
+        jpeg = to_jpeg(picture.canvas, halvings)
         with self._changed:
-            if self._cache.setdefault(picture.index, entry) is entry:
-                self._bytes += len(entry[0])
+            if self._cache.setdefault((picture.index, halvings), jpeg) is jpeg:
+                self._bytes += len(jpeg)
             while self._bytes > MAX_BYTES:
-                farthest = max(self._cache, key=lambda index: abs(index - self._focus))
-                self._bytes -= len(self._cache.pop(farthest)[0])
-        return entry
+                farthest = max(
+                    self._cache, key=lambda key: (key[1] != self._halvings, abs(key[0] - self._focus))
+                )
+                self._bytes -= len(self._cache.pop(farthest))
+        return jpeg

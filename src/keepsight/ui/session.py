@@ -1,166 +1,145 @@
-"""One video's keyframes and tracks, as the page edits them."""
+"""One open video, with its work, as all tabs share it."""
 
-import hashlib
-import heapq
+import os
 import threading
-from collections.abc import Iterator
-from copy import replace
+from contextlib import ExitStack, closing
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from keepsight.core.errors import KeepsightError
-from keepsight.core.tracking import Tracker
-from keepsight.formats.rows import Footage, Row
-from keepsight.formats.writing import keyframes_csv, write_rows
-from keepsight.pipeline.plan import Stretch, plan
-from keepsight.pipeline.request import check_frames, check_keyframes
-from keepsight.pipeline.run import Run
-from keepsight.ui.previews import Previews
-from keepsight.ui.store import Result, Store, Work
+from keepsight.box import Box
+from keepsight.core.errors import unknown
+from keepsight.formats.rows import Keyframe
+from keepsight.pipeline.plan import set_apart
+from keepsight.ui import edits
+from keepsight.ui.document import Document, Step, Work
+from keepsight.ui.exports import Exports
+from keepsight.ui.folders import work_folder
+from keepsight.ui.ledger import Ledger
+from keepsight.ui.migration import migrate
+from keepsight.ui.previews import Previews, picture_at
+from keepsight.ui.runner import Runner
+from keepsight.ui.takes import Takes
+from keepsight.ui.trackers import OFFERED, WITH_MASKS
+from keepsight.ui.worker import Setup, Worker
 from keepsight.video.source import Recording
-
-# Tracks are stored under the fingerprint of their tracker. An upgrade that improves a preset must not discard
-# tracks that the user has checked, so these presets keep the fingerprints that they had in 0.3.0.
-_LASTING_FINGERPRINTS = {
-    "default": "66d8b01d70cd1e6806eea21525d7c3184a86c686e8a5a372ea22b2b3ed9f47ef",
-    "fast": "0c9597f79debb768f39382506810cbdb9e3bfbc5f3f6ba9a41b74a4020103ac0",
-}
-
-
-class ConflictError(KeepsightError):
-    """The request does not fit the session's present state."""
 
 
 class Session:
-    """Results are kept by stretch, so a correction re-runs only what lies next to it."""
-
-    def __init__(self, source: Recording, tracker: Tracker, threads: int, root: Path, spec: str = "") -> None:
-        """`spec` is the tracker as the user named it."""
-        self.source = source
-        self.count = source.count()
-        self.store = Store(root, source)
-        self._tracker, self._threads = tracker, threads
-        self._fingerprint = _LASTING_FINGERPRINTS.get(spec) or tracker.fingerprint()
-        self._lock = threading.RLock()
-        self._work = self.store.load_work()
-        self._stretches = self._plan(self._work)
-        self._results = self.store.load_results()
-        self._run: Run | None = None
-        self._runner: threading.Thread | None = None
-        self._notice = ""
-        self.previews = Previews(source)
-
-    def state(self) -> dict[str, Any]:
-        with self._lock:
-            stretches = []
-            for key, stretch in self._stretches.items():
-                result = self._results.get(key, _NO_RESULT)
-                stretches.append(
-                    {"key": key, "id": stretch.id, "start": stretch.start, "stop": stretch.stop or self.count}
-                    | {"rows": len(result), "complete": result.complete, "serial": result.serial}
-                )
-            source, run = self.source, self._run
-            return {
-                "video": {"name": source.path.resolve().name, "count": self.count, "fps": source.fps}
-                | {"width": source.width, "height": source.height, "pixelShape": float(source.pixel_shape)},
-                "work": self._work.model_dump(),
-                "stretches": stretches,
-                "progress": min(run.progress.done / (run.progress.total or self.count), 1) if run else None,
-                "notice": self._notice,
+    def __init__(
+        self, source: Recording, root: Path, setup: Setup, tracker: str | None = None, copied: bool = False
+    ) -> None:
+        """`tracker` replaces the work's own. If `copied`, the source is a file that a browser sent."""
+        self.source, self.folder = source, work_folder(root, source)
+        #: Names this opening in requests, so that none that was meant for another video acts on this one.
+        self.key = os.urandom(6).hex()
+        self._editing, self._picking = threading.RLock(), threading.Lock()
+        self._make = cache(setup.make)
+        # Each further click is on the same frame.
+        self._picture = lru_cache(1)(partial(picture_at, source))
+        with ExitStack() as stack:
+            self._document = stack.enter_context(closing(Document(self.folder / "work.db")))
+            self.takes = stack.enter_context(closing(Takes(self.folder / "tracks.db")))
+            if self._document.is_new:
+                migrate(self.folder, source, self._document, self.takes)
+            self.ledger = Ledger(source, self._document, self.takes, self._make)
+            self._trackers = OFFERED | {
+                spec: (spec, "As named on the command line.")
+                for spec in (self._document.work.settings["tracker"], tracker)
+                if spec and spec not in OFFERED
             }
+            if tracker and not self._document.work.objects:
+                self._document.start_from({"tracker": tracker})
+            elif tracker:
+                self.edit("command", edits.ChooseTracker(kind="tracker", name=tracker))
+            self.ledger.put_away()
+            stack.callback(self.ledger.put_away)
+            self.previews = stack.enter_context(closing(Previews(source)))
+            self.runner = stack.enter_context(closing(Runner(self.ledger, Worker(source.path, setup))))
+            self.exports = stack.enter_context(
+                closing(Exports(source, self.ledger, self.takes, setup, copied))
+            )
+            self._exit = stack.pop_all()
 
-    def edit(self, work: Work) -> None:
-        if keyframes := check_keyframes(work.keyframes(), self.source):
-            check_frames(keyframes, self.source, 0, None)
-        work.objects = {id: subject for id, subject in work.objects.items() if subject.keyframes}
-        with self._lock:
-            if work.revision != self._work.revision:
-                raise ConflictError("The work was changed in another tab. This page now shows that.")
-            work.revision += 1
-            self.store.save_work(work)
-            self._work, self._stretches = work, self._plan(work)
+    def edit(self, tab: str, request: edits.Request) -> Step | edits.Edit | None:
+        """It is on disk when this returns. Gives what was done, if anything."""
+        if isinstance(request, edits.ChooseTracker) and request.name not in self._trackers:
+            raise unknown("tracker", request.name, self._trackers)
+        if isinstance(request, edits.Click):
+            # The first click may wait for a download, and other edits must not.
+            request.check_frame(self.source)
+            self.prepare_click(request.frame)
+        with self._editing:
+            if isinstance(request, edits.Travel):
+                return self._document.travel(tab, request.kind == "undo")
+            context = edits.Context(self._document.work, self.source, self._document.free_id(tab), self._pick)
+            edit = request.edit(context)
+            if edit.id == context.free_id:
+                self.ledger.forget(context.free_id)
+            self._document.apply(tab, edit)
+            return edit
 
-    def track(self) -> None:
-        """Start on the stretches that have no complete result."""
-        with self._lock:
-            if self._run:
-                return
-            kept = {key: self._results.get(key, _NO_RESULT) for key in self._stretches}
-            keys = [key for key, result in kept.items() if not result.complete]
-            # A stretch's place in the list stands in for its id, which says where each row belongs.
-            stretches = [replace(self._stretches[key], id=place) for place, key in enumerate(keys)]
-            labels = dict.fromkeys(range(len(keys)), "")
-            self._run = Run(self.source, stretches, labels, self._tracker, self._threads)
-            self._results, self._notice = kept | {key: Result() for key in keys}, ""
-            self._runner = threading.Thread(target=self._collect, args=(self._run, keys, stretches))
-            self._runner.start()
+    def prepare_click(self, frame: int) -> None:
+        """Load the segmenter and decode the frame, so that a click need wait for neither."""
+        with self._picking:
+            self._make(WITH_MASKS)
+            self._picture(frame)
 
-    def stop(self) -> None:
-        run, runner = self._run, self._runner
-        if run and runner:
-            run.stop()
-            runner.join()
+    def state(self, tab: str) -> dict[str, Any]:
+        """All but the rows. `version` changes whenever those may have."""
+        # In this order, a run that is said to have ended has all its rows in that version.
+        run = self.runner.status and self.runner.status | {"stopping": self.runner.is_stopping}
+        with self._editing:
+            work, revision = self._document.work, self._document.revision
+            undo, redo = (self._document.next_step(tab, undo) for undo in (True, False))
+        source, tracker = self.source, self.ledger.choose(work.settings["tracker"])
+        return {
+            "video": {
+                "key": self.key,
+                "name": source.path.resolve().name,
+                "count": source.count(),
+                "fps": source.fps,
+                "width": source.width,
+                "height": source.height,
+                "pixelShape": float(source.pixel_shape),
+            },
+            "revision": revision,
+            "version": f"{revision}.{self.ledger.version}",
+            "settings": work.settings,
+            "trackers": self._trackers,
+            "segments": tracker.segments,
+            "masks": tracker.gives_masks,
+            "objects": _objects(work),
+            "undo": undo and undo.title,
+            "redo": redo and redo.title,
+            "run": run,
+            "error": self.runner.error,
+            "export": self.exports.state(),
+        }
 
     def close(self) -> None:
-        self.stop()
-        self.previews.close()
+        self._exit.close()
 
-    def rows(self, key: str, skip: int) -> bytes:
-        return self._results.get(key, _NO_RESULT).values[8 * skip :].tobytes()
-
-    def export(self, path: Path, format: str, partial: bool) -> None:
-        with self._lock:
-            work = self._work
-            results = [(one.id, self._results.get(key, _NO_RESULT)) for key, one in self._stretches.items()]
-        if format == "keyframes":
-            path.write_text(keyframes_csv(work.keyframes()), "utf-8")
-            return
-        if not any(len(result) for _, result in results):
-            raise ConflictError("Nothing is tracked yet.")
-        if not partial and not all(result.complete for _, result in results):
-            raise ConflictError("Some frames are not tracked yet.")
-        labels = {id: subject.label.strip() for id, subject in work.objects.items()}
-        rows = heapq.merge(*(_rows(result, id, labels[id]) for id, result in results))
-        write_rows(
-            rows, path, format, Footage(self.source.width, self.source.height, labels, lambda: self.count)
-        )
-
-    def _plan(self, work: Work) -> dict[str, Stretch]:
-        return {self._key(stretch): stretch for stretch in plan(work.keyframes(), work.backward, None)}
-
-    def _key(self, stretch: Stretch) -> str:
-        """Saved tracks are named by it, so its text must never change."""
-        frames = f"id={stretch.id}, start={stretch.start}, stop={stretch.stop}"
-        text = f"{self._fingerprint}Stretch({frames}, first={stretch.first}, last={stretch.last})"
-        return hashlib.sha256(text.encode()).hexdigest()[:20]
-
-    def _collect(self, run: Run, keys: list[str], stretches: list[Stretch]) -> None:
-        results = [self._results[key] for key in keys]
-        finished = False
-        self.previews.pause(True)
-        try:
-            try:
-                for row in run:
-                    results[row.id].values.extend((row.frame, row.time, *row.box, row.confidence, row.lost))
-                finished = True
-            finally:
-                for stretch, result in zip(stretches, results, strict=True):
-                    # Between two keyframes, an unfinished run leaves rows that were never merged.
-                    whole = len(result) == (stretch.stop or self.count) - stretch.start
-                    result.complete = finished or (whole and not (stretch.first and stretch.last))
-                self.store.save_results(self._results, set(keys))
-        except (KeepsightError, OSError) as error:
-            self._notice = str(error)
-        finally:
-            self.previews.pause(False)
-            with self._lock:
-                self._run = None
+    def _pick(self, frame: int, prompt: Box) -> tuple[Box, int]:
+        found = self._make(WITH_MASKS).segment(self._picture(frame).frame, prompt)
+        assert found.packed_mask
+        return found.box, self.takes.add_mask(found.packed_mask)
 
 
-_NO_RESULT = Result()
-
-
-def _rows(result: Result, id: int, label: str) -> Iterator[Row]:
-    for start in range(0, len(result.values), 8):
-        frame, time, x, y, w, h, confidence, lost = result.values[start : start + 8]
-        yield Row(int(frame), time, id, x, y, w, h, confidence, bool(lost), label)
+def _objects(work: Work) -> list[dict[str, Any]]:
+    """Each box says whether it acts as a correction, and whether it could be `either` kind."""
+    objects = []
+    for id, keys in work.objects.items():
+        marked = [
+            Keyframe(frame, key["box"], id, "", key.get("correction", False)) for frame, key in keys.items()
+        ]
+        corrections = {key.frame for key in set_apart(marked, work.settings["backward"])[1]}
+        shown, tracked = {}, False
+        for frame, key in keys.items():
+            shown[frame] = key | {
+                "correction": frame in corrections,
+                "either": tracked or frame in corrections,
+            }
+            tracked = bool(key["box"])
+        objects.append({"id": id, "label": work.label(id), "keys": shown})
+    return objects

@@ -98,6 +98,13 @@ class Canvas:
             resample(ours, theirs, (left / step, top / step, right / step, bottom / step))
         return result
 
+    def halved(self) -> Canvas:
+        """Each 2×2 pixels averaged, which is many times quicker than `resized`."""
+        result = Canvas(-(-self.width // 2), -(-self.height // 2), self.colours)
+        for ours, theirs in zip(self.planes, result.planes, strict=True):
+            _halve(ours, theirs)
+        return result
+
     def _bgr(self, planes: Sequence[Bytes]) -> Bytes:
         height, width = planes[0].shape
         image = np.empty((height, width, 3), np.uint8)
@@ -116,6 +123,22 @@ def _pairs(low: float, high: float, limit: int) -> tuple[int, int]:
     """The pairs of pixels that a span touches."""
     low, high = min(max(low, 0), limit), min(max(high, 0), limit)
     return math.floor(low / 2), math.ceil(high / 2) if high > low else math.floor(low / 2)
+
+
+@kernel()
+def _halve(source: Bytes, target: Bytes) -> None:
+    """Where `target` is padded, it repeats the last pixels."""
+    pairs = min(source.shape[1] // 2, target.shape[1])
+    for i in range(len(target)):
+        upper, lower, row = (
+            source[min(2 * i, len(source) - 1)],
+            source[min(2 * i + 1, len(source) - 1)],
+            target[i],
+        )
+        for j in range(pairs):
+            left, right = np.uint64(2 * j), np.uint64(2 * j + 1)
+            row[j] = (np.uint16(upper[left]) + upper[right] + lower[left] + lower[right] + 2) >> 2
+        row[pairs:] = upper[-1]
 
 
 @kernel()

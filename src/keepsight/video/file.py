@@ -131,14 +131,16 @@ class VideoFile(Recording):
                 if number + 1 == stop:
                     return
 
+    def entry_before(self, frame: int) -> int:
+        return self.index.entry_before(frame) if self.index else 0
+
     def frames_backward(self, start: int, stop: int) -> Pictures:
         # Frames decode only forward, so each stretch from a keyframe is parked on disk.
         display = Display(self._first, self._grade)
         with closing(Spool(display.buffers)) as spool:
             capacity = spool.capacity(display.show(0, 0, self._first).frame)
             while stop > start:
-                entry = self.index.entry_before(stop - 1) if self.index else 0
-                first = max(start, entry, stop - capacity)
+                first = max(start, self.entry_before(stop - 1), stop - capacity)
                 yield from spool.reverse(self.frames(first, stop))
                 stop = first
 

@@ -89,6 +89,10 @@ class Recording(Source):
     def signature(self) -> bytes:
         """The first frame's pixels before grading. Saved work is filed under them: never change them."""
 
+    def entry_before(self, frame: int) -> int:
+        """The frame from which decoding has to start, to reach this one."""
+        return frame
+
     @abstractmethod
     def frames_backward(self, start: int, stop: int) -> Pictures:
         """The pictures with `start <= index < stop`, last first, in bounded memory."""

@@ -1,101 +1,231 @@
-// A lane for each object, with its confidence over time, its keyframes, and the playhead.
-"use strict";
+// The lanes under the picture: each object's state over time, and scrubbing through it.
+import { choose } from "./actions.js";
+import { $, clamp, colourOf, preparePen } from "./dom.js";
+import { ABSENT, confidenceOf, DOUBTFUL, lanes, LOST, TRACKED, UNTRACKED } from "./lanes.js";
+import { model, on } from "./model.js";
+import { goTo } from "./player.js";
 
-const timeline = $("timeline");
-const RULER = 22, INSET = 28, END = 8;
-const themeColour = (name) => getComputedStyle(document.body).getPropertyValue(name);
-// The lanes are drawn once for each change, and only the playhead for each move.
-const lanes = document.createElement("canvas");
+const [LANE, BAR, RIGHT, SNAP, FEWEST_FRAMES] = [26, 16, 14, 5, 20];
+const theme = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
+// In the order of painting, so that a single bad frame shows among thousands of good ones.
+const PAINTS = [
+  [UNTRACKED, "untracked"],
+  [ABSENT, "absent"],
+  [TRACKED, "tracked"],
+  [DOUBTFUL, "doubtful"],
+  [LOST, "lost"],
+];
 
-const laneHeight = () => (objectIds().length > 3 ? 26 : 46);
-const frameWidth = () => (timeline.clientWidth - INSET - END) / model.video.count;
-const leftOf = (frame) => INSET + frame * frameWidth();
+// The frames on view, and where they lie.
+const range = { start: 0, length: 1, left: 0, width: 1 };
+const xOf = (frame) => range.left + ((frame - range.start) / range.length) * range.width;
+const frameAt = ({ clientX }) =>
+  range.start +
+  ((clientX - $("ruler").getBoundingClientRect().left - range.left) / range.width) * range.length;
 
-function drawLanes() {
-  const ids = objectIds();
-  timeline.style.height = `${RULER + Math.max(ids.length, 1) * laneHeight()}px`;
-  const pen = prepareCanvas(timeline);
-  drawRuler(pen);
-  for (const [place, id] of (ids.length ? ids : [null]).entries()) {
-    const top = RULER + place * laneHeight(), height = laneHeight() - 4;
-    pen.fillStyle = themeColour("--raised");
-    pen.fillRect(INSET, top, leftOf(model.video.count) - INSET, height);
-    if (id !== null) drawLane(pen, id, top, height);
+function show(start, length) {
+  const { count } = model.state.video;
+  range.length = clamp(length, Math.min(FEWEST_FRAMES, count), count);
+  range.start = clamp(start, 0, count - range.length);
+  draw();
+}
+
+export function spreadBy(times, frame = model.wanted) {
+  const length = Math.max(range.length / times, FEWEST_FRAMES);
+  show(frame - ((frame - range.start) * length) / range.length, length);
+}
+
+function draw() {
+  const { objects } = model.state;
+  $("lanes").style.height = `${Math.max(objects.length, 1) * LANE}px`;
+  range.left = $("lanes").clientWidth < 600 ? 70 : 120;
+  range.width = $("lanes").clientWidth - range.left - RIGHT;
+  drawRuler(preparePen($("ruler")));
+  const pen = preparePen($("lanes"));
+  const paints = PAINTS.map(([state, name]) => [state, theme(name)]);
+  if (!objects.length) {
+    pen.fillStyle = theme("raised");
+    pen.fillRect(range.left, (LANE - BAR) / 2, range.width, BAR);
   }
-  Object.assign(lanes, { width: timeline.width, height: timeline.height });
-  lanes.getContext("2d").drawImage(timeline, 0, 0);
+  for (const object of objects) {
+    drawName(pen, object);
+    pen.save();
+    pen.beginPath();
+    pen.rect(range.left - SNAP, 0, range.width + 2 * SNAP, LANE);
+    pen.clip();
+    drawStates(pen, object.id, paints);
+    drawKeyframes(pen, object.keys);
+    pen.restore();
+    pen.translate(0, LANE);
+  }
+  placePlayhead();
 }
 
 function drawRuler(pen) {
-  const least = 70 / frameWidth(), power = 10 ** Math.max(Math.floor(Math.log10(least)), 0);
-  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= least);
-  pen.fillStyle = themeColour("--quiet");
-  for (let frame = 0; frame < model.video.count; frame += step) {
-    const x = Math.round(leftOf(frame + 0.5));
-    pen.fillRect(x, 4, 1, RULER - 8);
-    pen.fillText(frame, x + 5, 10);
+  const least = (64 * range.length) / range.width;
+  const step = Math.max(
+    [1, 2, 5, 10].map((n) => n * 10 ** Math.floor(Math.log10(least))).find((n) => n >= least) ?? 1,
+    1,
+  );
+  Object.assign(pen, { fillStyle: theme("quiet"), font: "11px system-ui, sans-serif" });
+  for (let frame = Math.ceil(range.start / step) * step; frame < range.start + range.length; frame += step) {
+    pen.fillRect(Math.round(xOf(frame + 0.5)), 14, 1, 8);
+    if (xOf(frame) < range.left + range.width - 24) pen.fillText(frame, xOf(frame + 0.5) + 5, 13);
   }
 }
 
-function drawLane(pen, id, top, height) {
-  // Each column of pixels shows its worst frame, so that no doubt hides in a long video. Lost is -1.
-  const worst = new Float32Array(timeline.clientWidth).fill(Infinity), width = frameWidth();
-  forEachRow(id, (frame, confidence, lost) => {
-    const first = Math.floor(INSET + frame * width), last = Math.max(Math.floor(INSET + (frame + 1) * width), first + 1);
-    for (let x = first; x < last; x++) worst[x] = Math.min(worst[x], lost ? -1 : confidence);
-  });
-
-  const doubtColour = themeColour("--doubt");
-  worst.forEach((value, x) => {
-    if (value === Infinity) return;
-    const bar = value < 0 ? height : Math.max(value * height, 2);
-    pen.fillStyle = value < 0 ? LOST_COLOUR : value < DOUBT ? doubtColour : colourOf(id);
-    pen.globalAlpha = value < DOUBT ? 0.85 : id === model.chosen ? 0.4 : 0.2;
-    pen.fillRect(x, top + height - bar, 1, bar);
-    pen.globalAlpha = 1;
-    pen.fillRect(x, top + height - bar, 1, 1.5);
-  });
-
-  const hatch = new Path2D(), pending = new Path2D();
-  for (let x = 0; x < worst.length + height; x += 7) { hatch.moveTo(x, top); hatch.lineTo(x - height, top + height); }
-  for (const { start, stop, rows } of model.stretches.filter((one) => one.id === id && !one.complete)) {
-    for (let x = Math.floor(leftOf(start)); x < leftOf(stop); x++) if (!rows || worst[x] === Infinity) pending.rect(x, top, 1, height);
+function drawName(pen, { id, label }) {
+  if (id === model.chosen) {
+    pen.fillStyle = "#ffffff12";
+    pen.fillRect(0, 0, $("lanes").clientWidth, LANE);
   }
-  pen.save();
-  pen.clip(pending);
-  pen.fillStyle = "#161b2399";
-  pen.fill(pending);
-  pen.strokeStyle = "#98a3b366";
-  pen.stroke(hatch);
-  pen.restore();
-
   pen.fillStyle = colourOf(id);
-  pen.fillText(id, 2, top + height / 2);
-  Object.assign(pen, { fillStyle: "#fff", strokeStyle: "#000" });
-  for (const frame of keyframesOf(id)) {
-    const diamond = new Path2D(`M${leftOf(frame + 0.5)} ${top + height / 2 - 7}l7 7l-7 7l-7 -7z`);
-    pen.fill(diamond);
-    pen.stroke(diamond);
+  pen.fillRect(12, LANE / 2 - 4, 8, 8);
+  pen.fillStyle = theme(id === model.chosen ? "text" : "quiet");
+  let text = `${id}  ${label}`.slice(0, 30).trim();
+  while (pen.measureText(text).width > range.left - 34) text = `${text.slice(0, -2)}…`;
+  pen.fillText(text, 26, LANE / 2 + 1);
+}
+
+function drawStates(pen, id, paints) {
+  const { spans = [], codes } = lanes.byId.get(id) ?? {};
+  const [stale, top] = [new Path2D(), (LANE - BAR) / 2];
+  const visible = spans.filter(({ start, stop }) => stop > range.start && start < range.start + range.length);
+  for (const [state, colour] of paints) {
+    pen.fillStyle = colour;
+    for (const span of visible.filter((one) => one.state === state)) {
+      const left = Math.round(xOf(span.start));
+      const width = Math.max(Math.round(xOf(span.stop)) - left, span.state > TRACKED ? 2 : 1);
+      pen.fillRect(left, state === ABSENT ? LANE / 2 - 1 : top, width, state === ABSENT ? 2 : BAR);
+      if (span.stale) stale.rect(left, top, Math.max(width, 4), BAR);
+    }
+  }
+  if (id === model.chosen && codes) drawConfidence(pen, codes, visible, top);
+  pen.fillStyle = hatching(pen);
+  pen.fill(stale);
+}
+
+// The less sure the tracker is, the more of the bar is shaded.
+function drawConfidence(pen, codes, spans, top) {
+  const step = Math.ceil((2 * range.length) / range.width);
+  pen.beginPath();
+  for (const { start, stop } of spans.filter(({ state }) => state === TRACKED)) {
+    const end = Math.min(stop, range.start + range.length);
+    for (let frame = Math.max(start, Math.floor(range.start)); frame < end; frame += step) {
+      const next = Math.min(frame + step, stop);
+      const least = confidenceOf(Math.min(...codes.subarray(frame, next)));
+      pen.rect(xOf(frame), top, xOf(next) - xOf(frame), (1 - least) * BAR);
+    }
+  }
+  pen.fillStyle = "#0005";
+  pen.fill();
+}
+
+let pattern;
+function hatching(pen) {
+  if (pattern) return pattern;
+  const tile = new OffscreenCanvas(6, 6).getContext("2d");
+  Object.assign(tile, { strokeStyle: theme("panel"), lineWidth: 2.2 });
+  tile.stroke(new Path2D("M-1 7 7-1M-4 4 4-4M2 10 10 2"));
+  return (pattern = pen.createPattern(tile.canvas, "repeat"));
+}
+
+const SIGNS = {
+  plain: new Path2D("M0-6 6 0 0 6-6 0z"),
+  correction: new Path2D("M-4.5 0a4.5 4.5 0 1 0 9 0 4.5 4.5 0 1 0-9 0"),
+  absent: new Path2D("M-2-8h4v16h-4z"),
+};
+
+function drawKeyframes(pen, keys) {
+  Object.assign(pen, { fillStyle: "#fff", strokeStyle: "#000a", lineWidth: 1 });
+  for (const [frame, key] of Object.entries(keys)) {
+    const sign = SIGNS[!key.box ? "absent" : key.correction ? "correction" : "plain"];
+    pen.save();
+    pen.translate(xOf(+frame + 0.5), LANE / 2);
+    pen.fill(sign);
+    pen.stroke(sign);
+    pen.restore();
   }
 }
 
-function drawPlayhead() {
-  const pen = prepareCanvas(timeline), x = leftOf(model.wanted + 0.5);
-  pen.drawImage(lanes, 0, 0, timeline.clientWidth, timeline.clientHeight);
-  pen.fillStyle = "#fff";
-  pen.fillRect(x - 1, 0, 2, timeline.clientHeight);
-  pen.fill(new Path2D(`M${x - 6} 0h12l-6 8z`));
+function placePlayhead() {
+  const x = xOf(model.wanted + 0.5);
+  Object.assign($("playhead").style, {
+    transform: `translateX(${x}px)`,
+    visibility: x < range.left ? "hidden" : "",
+  });
+  $("timeline").ariaValueNow = model.wanted;
 }
 
-const scrub = (event) => seek((event.offsetX - INSET) / frameWidth() - 0.5);
+let [last, chosen, scrubbing, due] = [null, null, false, false];
 
-timeline.addEventListener("pointerdown", (event) => {
-  announce("pause");
-  timeline.setPointerCapture(event.pointerId);
-  model.chosen = objectIds()[Math.floor((event.offsetY - RULER) / laneHeight())] ?? model.chosen;
-  announce("changed");
-  scrub(event);
+function drawSoon() {
+  if (due || !model.state?.video) return;
+  due = true;
+  requestAnimationFrame(() => {
+    due = false;
+    draw();
+  });
+}
+
+function keepUp() {
+  const { wanted } = model;
+  const outside = wanted < range.start || wanted >= range.start + range.length;
+  if (wanted !== last && outside)
+    show(wanted - range.length * (scrubbing ? +(wanted > range.start) : 0.2), range.length);
+  last = wanted;
+  placePlayhead();
+  if (chosen === model.chosen) return;
+  chosen = model.chosen;
+  const top = model.state.objects.findIndex(({ id }) => id === chosen) * LANE;
+  const scroller = $("scroller");
+  if (top >= 0) scroller.scrollTop = clamp(scroller.scrollTop, top + LANE - scroller.clientHeight, top);
+  drawSoon();
+}
+
+for (const canvas of [$("ruler"), $("lanes")]) {
+  canvas.addEventListener("pointerdown", (event) => {
+    const object = canvas === $("lanes") && model.state.objects[Math.floor(event.offsetY / LANE)];
+    if (object) choose(object.id);
+    if (event.offsetX < range.left - SNAP) return;
+    canvas.setPointerCapture(event.pointerId);
+    scrubbing = true;
+    const keyframe = Object.keys(object?.keys ?? {}).find(
+      (at) => Math.abs(xOf(+at + 0.5) - event.offsetX) <= SNAP,
+    );
+    goTo(+(keyframe ?? Math.floor(frameAt(event))));
+  });
+  canvas.addEventListener(
+    "pointermove",
+    (event) => scrubbing && event.movementX && goTo(Math.floor(frameAt(event))),
+  );
+  canvas.addEventListener("lostpointercapture", () => (scrubbing = false));
+}
+
+$("timeline").addEventListener(
+  "wheel",
+  (event) => {
+    const across = event.shiftKey
+      ? event.deltaY || event.deltaX
+      : Math.abs(event.deltaX) > Math.abs(event.deltaY) && event.deltaX;
+    const scrolls = event.target === $("lanes") && $("scroller").scrollHeight > $("scroller").clientHeight;
+    if (scrolls && !across && !event.ctrlKey) return;
+    event.preventDefault();
+    if (across) show(range.start + (across * range.length) / range.width, range.length);
+    else spreadBy(Math.exp(-event.deltaY / 300), frameAt(event));
+  },
+  { passive: false },
+);
+
+let revision;
+on("opened", () => {
+  $("timeline").ariaValueMax = model.state.video.count - 1;
+  show(0, Infinity);
 });
-timeline.addEventListener("pointermove", (event) => {
-  if (timeline.hasPointerCapture(event.pointerId)) scrub(event);
+on("state", () => {
+  if (revision !== model.state.revision) drawSoon();
+  revision = model.state.revision;
 });
+on("rows", drawSoon);
+on("moved local", keepUp);
+new ResizeObserver(drawSoon).observe($("lanes"));

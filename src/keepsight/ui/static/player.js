@@ -1,0 +1,101 @@
+// Going to a frame, and playing. A frame's picture, boxes and masks always appear together.
+import { get } from "./api.js";
+import { $, clamp } from "./dom.js";
+import { loadMasks } from "./masks.js";
+import { announce, change, model, on } from "./model.js";
+import { complain } from "./notices.js";
+import { rowsFor } from "./rows.js";
+import { halvings } from "./viewport.js";
+
+// Frames on their way during playback, and how late one may be before the clock waits for it.
+const AHEAD = 4;
+const PATIENCE = 400;
+
+let [loading, shownHalvings] = [null, null];
+
+async function load(frame) {
+  const [size, { key }] = [halvings(), model.state.video];
+  const decode = async () =>
+    createImageBitmap(await (await get(`frames/${frame}`, { halvings: size })).blob());
+  const [picture, masks] = await Promise.all([decode(), loadMasks(frame), rowsFor(frame)]);
+  return { frame, picture, masks, size, key };
+}
+
+function show({ frame, picture, masks, size, key }) {
+  if (key !== model.state.video.key) return;
+  model.picture?.close();
+  Object.assign(model, { shown: frame, picture, masks });
+  shownHalvings = size;
+  announce("moved");
+}
+
+export function goTo(frame) {
+  const wanted = clamp(Math.round(frame), 0, model.state.video.count - 1);
+  change({ playing: null, wanted, draft: wanted === model.shown ? model.draft : null });
+  return arrival();
+}
+
+// Resolves once the wanted frame is shown. One loads at a time, so that scrubbing never queues up.
+export function arrival() {
+  return (loading ??= catchUp().finally(() => (loading = null)));
+}
+
+async function catchUp() {
+  try {
+    while (!model.playing && (!model.picture || model.shown !== model.wanted || shownHalvings > halvings())) {
+      const scene = await load(model.wanted);
+      // After a pause or a turn back, the frame that is on show must stay.
+      if (!model.picture || scene.frame === model.wanted || model.shown !== model.wanted) show(scene);
+    }
+  } catch (error) {
+    change({ wanted: model.shown });
+    complain(error);
+  }
+}
+
+export function pause() {
+  if (model.playing) change({ playing: null, wanted: model.shown });
+}
+
+export async function togglePlay() {
+  if (model.playing) return pause();
+  await (model.wanted === model.state.video.count - 1 ? goTo(0) : arrival());
+  const mine = {};
+  change({ playing: mine, draft: null });
+  await play(mine).catch(complain);
+  if (model.playing === mine) pause();
+}
+
+async function play(mine) {
+  const [{ times }, coming] = [model, []];
+  let [next, due] = [model.shown + 1, performance.now()];
+  const interval = (from, to) => (1000 * (times[to] - times[from])) / $("speed").value;
+  while (model.playing === mine && (coming.length || next < times.length)) {
+    while (coming.length < AHEAD && next < times.length) {
+      coming.push(load(next));
+      coming.at(-1).catch(() => {});
+      // When behind, every other frame is left out. All must still be decoded, so more would gain little.
+      next += performance.now() - due > PATIENCE / 3 && next < times.length - 2 ? 2 : 1;
+    }
+    const scene = await coming.shift();
+    due = Math.max(due + interval(model.shown, scene.frame), performance.now() - PATIENCE);
+    while (model.playing === mine && performance.now() < due) await new Promise(requestAnimationFrame);
+    if (model.playing !== mine) return;
+    model.wanted = scene.frame;
+    show(scene);
+  }
+}
+
+on("rows", async () => {
+  const frame = model.shown;
+  const masks = model.playing ? null : await loadMasks(frame).catch(() => null);
+  if (masks && frame === model.shown) change({ masks });
+});
+on("zoomed", arrival);
+on("opened", () => {
+  const [{ video, objects }, saved] = [model.state, JSON.parse(sessionStorage.place ?? "{}")];
+  goTo(saved.key === video.key ? saved.frame : Number(Object.keys(objects[0]?.keys ?? { 0: null })[0]));
+});
+addEventListener("pagehide", () => {
+  sessionStorage.place = JSON.stringify({ key: model.state?.video?.key, frame: model.wanted });
+});

@@ -1,0 +1,42 @@
+"""The trackers that the page offers."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from keepsight.core.tracking import Tracker
+from keepsight.presets import split_spec
+
+#: Makes a tracker from the command line's name for it. It must pickle.
+type Make = Callable[[str], Tracker]
+
+WITH_MASKS = "accurate,masks=true"
+#: Each one's title, and what it is good for.
+OFFERED = {
+    "default": ("Default", "Quick, and right for most jobs."),
+    "fast": ("Fast", "Quicker still, and a little less exact."),
+    "accurate": ("Accurate", "Slower, and holds on better. It downloads a model once."),
+    WITH_MASKS: (
+        "Accurate, with masks",
+        "An outline in every frame, and the slowest. It downloads a model once.",
+    ),
+    "dcfnet": ("dcfnet", "A correlation filter, for research."),
+    "cf-select": ("cf-select", "A pool of correlation filters, for research."),
+    "qact": ("qact", "Active co-tracking, for research."),
+    "cotrack": ("cotrack", "Classic co-tracking, for research."),
+}
+
+
+class Choice(NamedTuple):
+    spec: str
+    #: What its tracks are filed under.
+    lineage: str
+    #: Whether it starts from clicks.
+    segments: bool
+    gives_masks: bool
+
+
+def choose(spec: str, make: Make) -> Choice:
+    """An upgrade must not discard a preset's tracks, which the user has checked. A retrained policy must."""
+    head, settings = split_spec(spec)
+    lineage = spec if spec in OFFERED else f"{spec} {make(spec).fingerprint()}"
+    return Choice(spec, lineage, head.partition(":")[0] == "accurate", bool(settings.get("masks")))
