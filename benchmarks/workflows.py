@@ -6,7 +6,6 @@ Run it on an idle machine. The clips are made on the first run, and kept if --cl
 import argparse
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -250,34 +249,6 @@ def startup(clips, tracker):
                 process.kill()
 
 
-def page(clips, tracker):
-    """From asking for a 1080p frame to its being drawn in Chromium, on 20 frames at random."""
-    from playwright.sync_api import sync_playwright
-
-    timed = "async (n) => { const t = performance.now(); await seek(n); return performance.now() - t; }"
-    with sync_playwright() as driver, tempfile.TemporaryDirectory() as work:
-        tab = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        for name, (path, _) in {"camera": clips.camera("1080p"), "clean": clips.clean()}.items():
-            for times, pause in ((1, 3000), (30, 0)):
-                arguments = ["ui", clips.repeated(path, times), "--no-browser", "--work-dir", work]
-                with subprocess.Popen(
-                    [sys.executable, "-m", "keepsight", *arguments, "--tracker", tracker],
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.DEVNULL,
-                    text=True,
-                ) as server:
-                    try:
-                        tab.goto(server.stdout.readline())
-                        tab.wait_for_selector("#stage[data-frame='0']")
-                        tab.wait_for_timeout(pause)
-                        frames = np.random.default_rng(0).choice(times * FRAMES, 20, replace=False).tolist()
-                        waits = [tab.evaluate(timed, frame) for frame in frames]
-                    finally:
-                        server.terminate()
-                print(f"{name}, {times * FRAMES} frames, {pause / 1000:.0f} s after opening: ", end="")
-                print(f"median {np.median(waits):.0f} ms, worst {max(waits):.0f} ms")
-
-
 def sizes(clips, tracker):
     """Frames for each second of CPU time, on small and large pictures."""
     for size, (width, height, count, _) in SIZES.items():
@@ -295,7 +266,7 @@ def sizes(clips, tracker):
         print(f"{size}: " + ", ".join(f"{name} {rate:.1f}" for name, rate in rates.items()))
 
 
-PARTS = {part.__name__: part for part in (decoding, objects, crowded, length, startup, page, sizes)}
+PARTS = {part.__name__: part for part in (decoding, objects, crowded, length, startup, sizes)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

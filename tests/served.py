@@ -77,7 +77,9 @@ class Served:
         content = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
         headers = {"Content-Type": "application/json"} | (headers or {})
         try:
-            with _OPENER.open(urllib.request.Request(url, content, headers, method=method), timeout=120) as response:
+            with _OPENER.open(
+                urllib.request.Request(url, content, headers, method=method), timeout=120
+            ) as response:
                 return response.status, response.read()
         except urllib.error.HTTPError as error:
             with error:
@@ -128,7 +130,7 @@ def serving(video, root, make=cheap_tracker, **setup):
             thread.join()
 
 
-def slow_tracker(spec):
+def slow_tracker(spec, threads):
     """After 30 frames, each takes longer than the worker waits before it reports."""
     tracker = cheap_tracker(spec)
     tracker.policy = _Slowing(0)
@@ -147,10 +149,15 @@ class _Slowing(FixedPolicy):
 @contextmanager
 def command(*arguments):
     """`keepsight ui` in a process of its own, with the slow tracker."""
-    program = "import served, keepsight.pipeline.multi as m; m.as_tracker = served.slow_tracker; import keepsight.cli.app as a; a.main()"
+    program = (
+        "import served, keepsight.pipeline.multi as multi; multi.as_tracker = served.slow_tracker;"
+        "import keepsight.cli.app as app; app.main()"
+    )
     paths = os.pathsep.join(filter(None, [str(Path(__file__).parent), os.environ.get("PYTHONPATH")]))
     line = [sys.executable, "-c", program, "ui", "--no-browser", "--threads", "1", *map(str, arguments)]
-    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True, env=os.environ | {"PYTHONPATH": paths}) as process:
+    with subprocess.Popen(
+        line, stdout=subprocess.PIPE, text=True, env=os.environ | {"PYTHONPATH": paths}
+    ) as process:
         try:
             yield Served(process.stdout.readline().strip()), process
         finally:

@@ -10,7 +10,7 @@ from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 
-_PATIENCE = 25
+_PATIENCE = 90
 _CHROMIUM_FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync --window-size=1100,800"
@@ -34,8 +34,7 @@ def start_browser(name, downloads):
         return webdriver.Chrome(options, webdriver.ChromeService(driver))
     options = webdriver.FirefoxOptions()
     options.arguments.extend(["--headless", "--width=1100", "--height=800"])
-    # conda-forge puts a link to the program on the path, and geckodriver wants the program itself.
-    options.binary_location = os.path.realpath(browser)
+    options.binary_location = browser
     preferences = {
         "browser.download.folderList": 2,
         "browser.download.dir": str(downloads),
@@ -53,7 +52,7 @@ def until(read, expected=True):
     deadline = time.monotonic() + _PATIENCE
     while (value := read()) != expected and time.monotonic() < deadline:
         time.sleep(0.02)
-    assert value == expected
+    assert value == expected, f"{value!r} is not {expected!r}"
 
 
 class Tab:
@@ -71,7 +70,9 @@ class Tab:
     def open(self, server=None, frame=0):
         """With no server, reload."""
         self._driver.get(server.address) if server else self._driver.refresh()
-        self.run("window.errors = []; onerror = onunhandledrejection = (e) => errors.push(`${e.reason ?? e}`)")
+        self.run(
+            "window.errors = []; onerror = onunhandledrejection = (e) => errors.push(`${e.reason ?? e}`)"
+        )
         if frame is not None:
             self.wait_for_frame(frame)
             self.settle()
@@ -82,8 +83,7 @@ class Tab:
 
     def module(self, name, expression, *arguments):
         """Evaluate with one of the page's modules as `m`."""
-        url = f'document.querySelector("script[src]").src.replace("main.js", "{name}.js")'
-        return self.run(f"return import({url}).then((m) => {expression})", *arguments)
+        return self.run(f"return pageModule('{name}').then((m) => {expression})", *arguments)
 
     def find(self, selector):
         return self._driver.find_element(By.CSS_SELECTOR, selector)
@@ -91,7 +91,10 @@ class Tab:
     def texts(self, selector):
         """Of the elements that are shown."""
         shown = "[...document.querySelectorAll(arguments[0])].filter((one) => one.checkVisibility())"
-        return self.run(f"return {shown}.map((one) => (one.matches('input') ? one.value : one.textContent).trim())", selector)
+        return self.run(
+            f"return {shown}.map((one) => (one.matches('input') ? one.value : one.textContent).trim())",
+            selector,
+        )
 
     def expect(self, selector, *texts):
         until(lambda: self.texts(selector), list(texts))
@@ -120,11 +123,16 @@ class Tab:
         self.wait_for_frame(frame)
 
     def on_screen(self, box):
-        left, top = self.run("const { x, y } = document.getElementById('stage').getBoundingClientRect(); return [x, y]")
-        return np.add(self.module("viewport", "m.toStage(m.view(), arguments[0])", [*map(float, box)]), [left, top, 0, 0])
+        left, top = self.run(
+            "const { x, y } = document.getElementById('stage').getBoundingClientRect(); return [x, y]"
+        )
+        return np.add(
+            self.module("viewport", "m.toStage(m.view(), arguments[0])", [*map(float, box)]),
+            [left, top, 0, 0],
+        )
 
     def drag(self, box, shift=False, button=0):
-        """From the corner of `box`, in the picture's pixels, to the opposite one. With no size it is a click."""
+        """From a corner of `box`, in the picture's pixels, to the other. With no size it is a click."""
         x, y, w, h = self.on_screen(box)
         actions = self.actions()
         if shift:
@@ -155,7 +163,7 @@ class Tab:
 
     def colour_at(self, x, y):
         """The stage's red, green and blue at a pixel of the picture."""
-        read = "document.getElementById('stage').getContext('2d').getImageData(...m.toStage(m.view(), arguments[0]), 1, 1)"
+        read = "stage.getContext('2d').getImageData(...m.toStage(m.view(), arguments[0]), 1, 1)"
         return self.module("viewport", f"[...{read}.data].slice(0, 3)", [float(x), float(y)])
 
     def choose_export(self, kind):

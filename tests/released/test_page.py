@@ -1,15 +1,12 @@
 import hashlib
-import json
 import os
-from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import PIL.Image
 import pytest
 
-import keepsight
-from keepsight.formats.reading import read_track
-from keepsight.video import open_source
+from keepsight.formats.reading import read_keyframes, read_track
 
 pytest.importorskip("fastapi")
 
@@ -17,23 +14,44 @@ pytest.importorskip("fastapi")
 @pytest.fixture
 def start(sample):
     """Starts the page on the saved work, which lies where that release would have put it for this path."""
-    from keepsight.ui.session import Session
+    from served import serving
 
     video = (sample / "data/balloon/video.mp4").resolve()
-    first = np.array(PIL.Image.open("page/first-frame.png"))[..., ::-1]
-    digest = hashlib.sha256(os.fsencode(video) + b"24" + first.tobytes()).hexdigest()
-    (sample / "page/work").copy(sample / f"page/video-{digest[:12]}")
-    return lambda spec: closing(Session(open_source(video), keepsight.create(spec), 1, sample / "page", spec))
+    if Path("page/work/work.json").exists():
+        first = np.array(PIL.Image.open("page/first-frame.png"))[..., ::-1]
+        digest = hashlib.sha256(os.fsencode(video) + b"24" + first.tobytes()).hexdigest()
+        Path("page/work").rename(f"page/video-{digest[:12]}")
+    return lambda: serving(video, sample / "page")
 
 
-def test_keyframes_and_tracks_open_whole(sample, start):
-    with start("default") as session:
-        work = json.loads(json.dumps(session.state()["work"]))
-        session.export(sample / "now.csv", "csv", partial=False)
-    assert json.loads((sample / "page" / "work" / "work.json").read_bytes()).items() <= work.items()
-    assert read_track("now.csv") == read_track("page/export.csv")
+def test_keyframes_and_tracks_open_whole(start):
+    for _ in range(2):
+        with start() as server:
+            source = server.desk.session.source
+            assert server.desk.session.ledger.view().is_tracked
+            for kind in ("csv", "keyframes"):
+                Path(f"{kind}.csv").write_bytes(server.export(kind))
+        assert read_track("csv.csv") == read_track("page/export.csv")
+        assert read_keyframes("keyframes.csv", source) == read_keyframes("page/keyframes.csv", source)
 
 
-def test_another_tracker_keeps_the_keyframes_and_tracks_anew(start):
-    with start("dcfnet") as session:
-        assert [stretch["rows"] for stretch in session.state()["stretches"]] == [0] * 4
+def test_a_correction_and_another_tracker_leave_the_old_tracks_to_come_back_to(start):
+    with start() as server:
+        before = server.export("csv").splitlines()
+        server.edit("box", id=2, frame=18, box=[41, 90, 40, 30], correction=True)
+        server.track()
+        assert server.export("csv").splitlines()[:2] == before[:2]
+        server.edit("tracker", name="dcfnet")
+        assert not server.desk.session.ledger.view().is_tracked
+        server.track()
+        server.edit("undo")
+        server.edit("undo")
+        assert server.export("csv").splitlines() == before
+
+
+def test_rows_of_an_unknown_tracker_open_as_stale(start):
+    for number, path in enumerate(list(Path("page").glob("*/*.rows"))):
+        path.rename(path.with_stem(f"{number:020}"))
+    with start() as server:
+        Path("now.csv").write_bytes(server.export("csv"))
+    assert [row[:7] for row in read_track("now.csv")] == [row[:7] for row in read_track("page/export.csv")]

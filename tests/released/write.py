@@ -9,16 +9,17 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
-import PIL.Image
 
 import keepsight
 from keepsight.demo import Scene
+from keepsight.pipeline.multi import as_tracker
+from keepsight.ui import edits
 from keepsight.ui.session import Session
-from keepsight.ui.store import Work
+from keepsight.ui.wishes import Wish
+from keepsight.ui.worker import Setup
 from keepsight.video import open_source
 
 VIDEO = "data/balloon/video.mp4"
@@ -38,21 +39,24 @@ def write_footage():
 
 
 def write_page(truth):
-    objects = {
-        1: {"label": "=balloon, rouge é", "keyframes": {2: truth[2], 8: truth[8]}},
-        2: {"label": "hill", "keyframes": {0: [40, 90, 40, 30]}},
-    }
-    source = open_source(VIDEO)
-    with contextlib.closing(Session(source, keepsight.create(), 1, Path("page"))) as session:
-        session.edit(Work(objects=objects, backward=True))
-        session.track()
-        while session.state()["progress"] is not None:
-            time.sleep(0.1)
-        session.export(Path("page/export.csv"), "csv", False)
-        session.export(Path("page/keyframes.csv"), "keyframes", False)
-    # The folder's name is a hash of the video's path and first frame, so a test must make it anew.
-    session.store.folder.rename("page/work")
-    PIL.Image.fromarray(next(source.frames(0, 1)).image[..., ::-1]).save("page/first-frame.png")
+    requests = [
+        edits.Draw(kind="box", frame=2, box=truth[2]),
+        edits.Draw(kind="box", id=1, frame=8, box=truth[8]),
+        edits.Draw(kind="box", id=1, frame=21, box=truth[21], correction=True),
+        edits.Draw(kind="box", frame=0, box=(40, 90, 40, 30)),
+        edits.Mark(kind="absent", id=2, frame=20),
+        edits.Label(kind="label", id=1, text="=balloon, rouge é"),
+        edits.Switch(kind="backward", on=True),
+    ]
+    with contextlib.closing(Session(open_source(VIDEO), Path("page"), Setup(as_tracker))) as session:
+        for request in requests:
+            session.edit("tab", request)
+        session.runner.start()
+        session.runner.wait()
+        for kind, name in (("csv", "export.csv"), ("keyframes", "keyframes.csv")):
+            session.exports.start(Wish(kind=kind), "file")
+            session.exports.wait()
+            session.exports.file(session.exports.state()["number"]).copy(Path("page", name))
 
 
 def write_tracks(truth):

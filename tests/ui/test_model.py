@@ -27,7 +27,10 @@ COUNT = 40
 PATHS = [
     [(20 + 5 * frame, 40) for frame in range(COUNT)],
     [(220 - 5 * frame, 58) for frame in range(COUNT)],
-    [None if 12 <= frame < 16 else (90 + 120 * (frame >= 26), 110 - 2 * (frame % 26)) for frame in range(COUNT)],
+    [
+        None if 12 <= frame < 16 else (90 + 120 * (frame >= 26), 110 - 2 * (frame % 26))
+        for frame in range(COUNT)
+    ],
     [(30 + frame, 170) for frame in range(COUNT)],
 ]
 REQUEST = TypeAdapter(edits.Request)
@@ -60,7 +63,9 @@ def visible(cells):
 def random_edit(chance, cells):
     """A request, and a function from its object's id to the cells that it should set."""
     ids = sorted({name[0] for name in visible(cells) if isinstance(name, tuple)})
-    kind = chance.choices(["new", "box", "absent", "clear", "label", "remove", "switch"], [3, 6, 2, 2, 1, 1, 1])[0]
+    kind = chance.choices(
+        ["new", "box", "absent", "clear", "label", "remove", "switch"], [3, 6, 2, 2, 1, 1, 1]
+    )[0]
     frame, id = chance.randrange(COUNT), chance.choice(ids) if ids else None
     own = [name for name in cells if name[0] == id and cells[name]]
     if kind in ("new", "box") or not ids:
@@ -99,7 +104,13 @@ def check_export_is_what_is_shown(session):
     ]
     records = csv.DictReader(io.StringIO(exported(session, "csv").read_text("utf-8")))
     assert expected == [
-        (int(r["frame"]), int(r["id"]), *(r[name] for name in "xywh"), r["lost"] == "1", r.get("absent") == "1")
+        (
+            int(r["frame"]),
+            int(r["id"]),
+            *(r[name] for name in "xywh"),
+            r["lost"] == "1",
+            r.get("absent") == "1",
+        )
         for r in records
     ]
 
@@ -134,7 +145,9 @@ def test_no_edit_is_lost_and_the_export_is_what_is_shown(crossing, tmp_path, see
             elif action == "run":
                 session.runner.start()
                 frames, deadline = session.ledger.version + chance.randrange(40), time.monotonic() + 60
-                while session.runner.status and session.ledger.version < frames and time.monotonic() < deadline:
+                while (
+                    session.runner.status and session.ledger.version < frames and time.monotonic() < deadline
+                ):
                     session.runner.wait(0.002)
             elif action == "stop":
                 session.runner.stop()

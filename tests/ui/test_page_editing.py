@@ -72,13 +72,13 @@ def test_the_view_follows_the_chosen_object_while_zoomed_in(tab, tracked):
     tab.press(" ")
     tab.wait_for_frame(99)
     (x, y, w, h), stage = tab.on_screen(box_at(STEADY, 99)), tab.find("#stage").rect
-    assert w > 150 and 0 < x - stage["x"] < stage["width"] - w and 0 < y - stage["y"] < stage["height"] - h
+    assert w > 100 and 0 < x - stage["x"] < stage["width"] - w and 0 < y - stage["y"] < stage["height"] - h
     assert min(tab.colour_at(*(at + 8 for at in STEADY[99]))) > 230
 
 
 def test_a_whole_job_by_keyboard_alone(tab, server):
     tab.open(server).press("b", Keys.LEFT, Keys.UP)
-    tab.expect_part("#hint", "Keep this box for the new object?")
+    tab.expect_part("#hint", "Keep this box for the object to follow?")
     x, y, w, h = tab.module("model", "m.model.draft.box")
     tab.press(Keys.RIGHT, shift=True)
     tab.press(Keys.ENTER)

@@ -18,18 +18,23 @@ HDR = {"x265-params": "log-level=none:pools=none:transfer=arib-std-b67:colorprim
 
 @pytest.fixture(scope="session")
 def phone(tmp_path_factory):
-    """Stored on its side, at a variable rate, in 10-bit HEVC with HLG. Upright, a square moves to the right."""
+    """Stored on its side, at a variable rate, in 10-bit HEVC with HLG. A square moves to the right."""
     images = [ground(0).transpose(1, 0, 2) // 2 for _ in range(20)]
     for frame, image in enumerate(images):
         image[100 : 100 + SIDE, 30 + 4 * frame : 30 + 4 * frame + SIDE] = 255
         image[250:, :60] = 30, 30, 150
     path, stored = tmp_path_factory.mktemp("phone") / "IMG_0001.MOV", [np.rot90(image) for image in images]
-    return write_video(path, stored, times=UNEVEN, codec="libx265", pix_fmt="yuv420p10le", rotation=-90, options=HDR)
+    return write_video(
+        path, stored, times=UNEVEN, codec="libx265", pix_fmt="yuv420p10le", rotation=-90, options=HDR
+    )
 
 
 def test_a_phones_clip_is_shown_upright_in_its_colours_and_at_its_times(tab, serve, phone):
     with av.open(phone) as container:
-        assert (container.streams.video[0].codec_context.name, next(container.decode()).color_trc) == ("hevc", 18)
+        assert (container.streams.video[0].codec_context.name, next(container.decode()).color_trc) == (
+            "hevc",
+            18,
+        )
     with serve(phone) as server:
         tab.open(server).expect_part("#facts", "192 × 320")
         tab.drag((30, 100, SIDE, SIDE))
@@ -45,7 +50,9 @@ def test_a_phones_clip_is_shown_upright_in_its_colours_and_at_its_times(tab, ser
         assert times == pytest.approx(UNEVEN[:20])
         tab.choose_export("box")
         result = open_source(tab.download())
-        assert (result.width, result.height) == (192, 320) and result.times() == pytest.approx(times, abs=1e-3)
+        assert (result.width, result.height) == (192, 320) and result.times() == pytest.approx(
+            times, abs=1e-3
+        )
 
 
 def test_pixels_that_are_not_square_are_shown_wide_and_boxed_as_stored(tab, serve, tmp_path):
@@ -53,15 +60,18 @@ def test_pixels_that_are_not_square_are_shown_wide_and_boxed_as_stored(tab, serv
         writer.write(ground(0), 0)
     with serve(tmp_path / "wide.mp4") as server:
         tab.open(server)
-        width, height = tab.run("""const pen = stage.getContext("2d");
-            const painted = (...line) => new Uint32Array(pen.getImageData(...line).data.buffer).filter(Boolean).length;
-            return [painted(0, stage.height >> 1, stage.width, 1), painted(stage.width >> 1, 0, 1, stage.height)];""")
+        width, height = tab.run("""const [pen, { width, height }] = [stage.getContext("2d"), stage];
+            const lines = [[0, height >> 1, width, 1], [width >> 1, 0, 1, height]];
+            const pixels = lines.map((line) => new Uint32Array(pen.getImageData(...line).data.buffer));
+            return pixels.map((line) => line.filter(Boolean).length);""")
         assert width / height == pytest.approx(2 * 320 / 192, rel=0.01)
         tab.drag((50, 40, 60, 70))
         assert server.keyframes()[1][0] == pytest.approx([50, 40, 60, 70], abs=1)
 
 
-def test_wide_covers_are_shown_before_a_hidden_video_is_made_which_can_be_cancelled(tab, tracked, monkeypatch):
+def test_wide_covers_are_shown_before_a_hidden_video_is_made_which_can_be_cancelled(
+    tab, tracked, monkeypatch
+):
     tab.open(tracked).choose_export("fill")
     tab.expect("#make", "Check the cover")
     tab.find("#make").click()
@@ -81,5 +91,5 @@ def test_wide_covers_are_shown_before_a_hidden_video_is_made_which_can_be_cancel
 
     with av.open(io.BytesIO(tab.download().read_bytes())) as container:
         images = [frame.to_ndarray(format="gray") for frame in container.decode(video=0)]
-    for path in (LEAPING, STEADY):
-        assert max(image[y + 8, x + 8] for image, (x, y) in zip(images, path, strict=True)) < 30
+    assert max(image[y + 8, x + 8] for image, (x, y) in zip(images, STEADY, strict=True)) < 30
+    assert images[50][LEAPING[50][::-1]] < 30

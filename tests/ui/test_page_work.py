@@ -17,12 +17,20 @@ Keys = pytest.importorskip("selenium.webdriver").Keys
 LOST_MIDWAY = [(0, "tracked"), (40, "lost"), (60, "tracked")]
 
 
-def test_a_correction_is_stale_until_tracked_and_then_changes_only_the_wrong_stretch(tab, tracked, clip, tmp_path):
+def test_a_correction_is_stale_until_tracked_and_then_changes_only_the_wrong_stretch(
+    tab, tracked, clip, tmp_path
+):
     before = tracked.export("csv").splitlines()
     tab.open(tracked).go_to(50)
     tab.drag(box_at(LEAPING, 50))
     tab.open(frame=50)
-    stale = [(32, "stale tracked"), (40, "stale lost"), (50, "stale tracked"), (51, "stale lost"), (60, "stale tracked")]
+    stale = [
+        (32, "stale tracked"),
+        (40, "stale lost"),
+        (50, "stale tracked"),
+        (51, "stale lost"),
+        (60, "stale tracked"),
+    ]
     assert tab.spans(1) == [(0, "tracked"), *stale, (68, "tracked")] and tab.spans(2) == [(0, "tracked")]
     tab.choose_export("csv")
     tab.expect_part("#unfinished", "36 rows are stale")
@@ -32,9 +40,13 @@ def test_a_correction_is_stale_until_tracked_and_then_changes_only_the_wrong_str
     tab.track()
     after = tab.export("csv")
     changed = [line.split(b",") for old, line in zip(before, after.splitlines(), strict=True) if old != line]
-    assert [(int(cells[0]), cells[2], cells[-1]) for cells in changed] == [(n, b"1", b"0") for n in range(40, 60)]
+    assert [(int(cells[0]), cells[2], cells[-1]) for cells in changed] == [
+        (n, b"1", b"0") for n in range(40, 60)
+    ]
     (tmp_path / "keys.csv").write_bytes(tab.export("keyframes"))
-    save(keepsight.track(clip, keyframes=tmp_path / "keys.csv", tracker=cheap_tracker("")), tmp_path / "t.csv")
+    save(
+        keepsight.track(clip, keyframes=tmp_path / "keys.csv", tracker=cheap_tracker("")), tmp_path / "t.csv"
+    )
     assert (tmp_path / "t.csv").read_bytes() == after
 
 
@@ -74,7 +86,9 @@ def test_two_tabs_show_one_document_and_each_undoes_its_own_edits_first(tab, ser
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-def test_a_second_command_joins_the_first_and_a_closed_terminal_loses_no_rows(tab, serve, clip, tmp_path, capsys):
+def test_a_second_command_joins_the_first_and_a_closed_terminal_loses_no_rows(
+    tab, serve, clip, tmp_path, capsys
+):
     from keepsight.cli.app import run
 
     with command(clip, "--work-dir", tmp_path / "work") as (server, process):
@@ -85,7 +99,9 @@ def test_a_second_command_joins_the_first_and_a_closed_terminal_loses_no_rows(ta
         tab.expect_part("#progress", "Frame 3")
         tab.settle()
         shown = tab.spans(1)[1][0]
-        process.send_signal(signal.SIGHUP if "Chrome" in tab.run("return navigator.userAgent") else signal.SIGKILL)
+        process.send_signal(
+            signal.SIGHUP if "Chrome" in tab.run("return navigator.userAgent") else signal.SIGKILL
+        )
         tab.expect("#stopped p:first-of-type", "All your work is saved.")
         process.wait()
     with serve() as server:
@@ -114,7 +130,9 @@ def test_a_label_is_kept_as_it_is_typed_and_the_keys_come_back(tab, tracked):
     tab.press("2", "l", "van", Keys.ENTER, "k", Keys.END)
     tab.wait_for_frame(COUNT - 1)
     tab.find("#objects input").click()
-    tab.actions().send_keys(Keys.END, "!").pause(0.5).move_to_element(tab.find("#stage")).send_keys("d").perform()
+    tab.actions().send_keys(Keys.END, "!").pause(0.5).move_to_element(tab.find("#stage")).send_keys(
+        "d"
+    ).perform()
     tab.wait_for_frame(40)
     tab.expect("#objects input", "<b>=1 tz!", "van")
     tab.press("z", "z")

@@ -3,6 +3,7 @@
 import threading
 import webbrowser
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -38,10 +39,12 @@ def command(
         from keepsight.ui.worker import Setup
     from keepsight.pipeline.multi import as_tracker, count_threads
 
+    threads = count_threads(threads)
+    make = partial(as_tracker, threads=threads)
     if tracker:
-        choose(tracker, as_tracker)
+        choose(tracker, make)
     root = work_dir or Path(typer.get_app_dir("keepsight"), "work")
-    desk = Desk(root, Setup(as_tracker, count_threads(threads), fps), tracker)
+    desk = Desk(root, Setup(make, threads, fps), tracker)
     with closing(desk), closing(Server(desk, port)) as server:
         try:
             folder = root if source is None else desk.open(source).folder

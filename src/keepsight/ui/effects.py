@@ -12,12 +12,15 @@ from keepsight.pipeline.progress import Progress
 from keepsight.rendering.boxes import Boxes
 from keepsight.rendering.covering import PAINTS, Covering
 from keepsight.rendering.crop import Crop
+from keepsight.rendering.cutout import Cutout
 from keepsight.rendering.render import Effect, render, write_video
 from keepsight.ui.previews import picture_at, to_jpeg
 from keepsight.ui.wishes import Snapshot, Wish
 from keepsight.ui.worker import Setup
 
 _PREVIEW_SIDE = 1280
+# Stands for transparency in a preview.
+_CLEAR = "#303642"
 
 
 def cover_of(snapshot: Snapshot, setup: Setup, progress: Progress) -> Cover:
@@ -50,7 +53,8 @@ def crop_of(snapshot: Snapshot) -> Crop:
 
 def write(snapshot: Snapshot, folder: Path, cover: Cover | None, threads: int, progress: Progress) -> Path:
     source, wish = snapshot.source, snapshot.wish
-    path = folder / snapshot.name(f".{wish.kind}.mp4")
+    container = wish.container if wish.kind == "cutout" else "mp4"
+    path = folder / ("pictures" if container == "png" else snapshot.name(f".{wish.kind}.{container}"))
     if cover:
         write_video(
             source, Covering(source, cover.regions, PAINTS[wish.kind]), path, cover.frames, threads, progress
@@ -66,7 +70,7 @@ def write(snapshot: Snapshot, folder: Path, cover: Cover | None, threads: int, p
             progress=progress,
             **span | _options(wish),
         )
-    return path
+    return snapshot.zipped(path) if path.is_dir() else path
 
 
 def preview(snapshot: Snapshot, frame: int, cover: Cover | None, crop: Callable[[Snapshot], Crop]) -> bytes:
@@ -77,6 +81,8 @@ def preview(snapshot: Snapshot, frame: int, cover: Cover | None, crop: Callable[
         if not cover and any(not row.absent for row in rows):
             cover = find_cover(source, rows, margin=wish.margin, wide_cover=False)
         effect = Covering(source, cover.regions if cover else lambda _: [], PAINTS[wish.kind])
+    elif wish.kind == "cutout":
+        effect = Cutout(source, _options(wish).get("background", _CLEAR))
     else:
         effect = Boxes(source) if wish.kind == "box" else crop(snapshot)
     halvings = ((max(effect.size) - 1) // _PREVIEW_SIDE).bit_length()
@@ -84,6 +90,8 @@ def preview(snapshot: Snapshot, frame: int, cover: Cover | None, crop: Callable[
 
 
 def _options(wish: Wish) -> dict[str, Any]:
+    if wish.kind == "cutout" and wish.container == "mp4":
+        return {"background": wish.background}
     if wish.kind != "crop":
         return {}
     if wish.size and not all(side > 0 and side % 2 == 0 for side in wish.size):

@@ -122,7 +122,9 @@ class Exports:
             raise ConflictError("There is nothing to export yet. Draw a box around an object first.")
         if missing := set(wish.ids) - view.tracks.keys():
             raise ConflictError(f"Object {min(missing)} has been removed.")
-        return Snapshot(self._source, view, self._takes.mask, wish, self._copied)
+        snapshot = Snapshot(self._source, view, self._takes.mask, wish, self._copied)
+        snapshot.check_masks()
+        return snapshot
 
     def _cover_of(self, snapshot: Snapshot) -> Cover | None:
         """Only one that was found for just these rows: any other might leave an object showing."""

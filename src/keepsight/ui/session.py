@@ -107,7 +107,6 @@ class Session:
             "version": f"{revision}.{self.ledger.version}",
             "settings": work.settings,
             "trackers": self._trackers,
-            "segments": tracker.segments,
             "masks": tracker.gives_masks,
             "objects": _objects(work),
             "undo": undo and undo.title,

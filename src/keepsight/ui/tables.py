@@ -38,10 +38,14 @@ def write(
         path.write_text(keyframes_csv(keys), "utf-8", newline="")
         return path, ""
     run = _replay(snapshot, frames, progress)
+    inner = folder / "set"
+    if wish.kind == "masks":
+        save(run, inner / snapshot.name(".csv"), masks=inner)
+        return snapshot.zipped(inner), ""
     if wish.kind not in TRAINING_FORMATS:
         save(run, path, wish.kind)
         return path, ""
-    zipped, inner = wish.kind == "yolo" or wish.pictures, folder / "set"
+    zipped = wish.kind == "yolo" or wish.pictures
     if wish.kind == "coco" and zipped:
         inner.mkdir()
     target = inner if wish.kind == "yolo" else inner / path.name if zipped else path
@@ -52,10 +56,7 @@ def write(
     note = f"The set has {sampler.kept:,} frames."
     if sampler.left_out:
         note += f" {sampler.left_out:,} are left out, since an object is lost or not tracked in them."
-    if zipped:
-        path = Path(shutil.make_archive(str(folder / snapshot.name(f".{wish.kind}")), "zip", inner))
-        shutil.rmtree(inner)
-    return path, note
+    return snapshot.zipped(inner) if zipped else path, note
 
 
 def opening(snapshot: Snapshot) -> str:
@@ -72,6 +73,8 @@ def opening(snapshot: Snapshot) -> str:
             return path.read_text("utf-8")[:_OPENING_CHARACTERS]
         shutil.unpack_archive(path, inner := Path(folder, kind))
         files = sorted(file for file in inner.rglob("*") if file.is_file())
+        if kind == "masks":
+            return "\n".join(file.name for file in files)
         parts = (f"# {file.relative_to(inner).as_posix()}\n{file.read_text('utf-8')}" for file in files)
         return "\n".join(parts)[:_OPENING_CHARACTERS]
 
@@ -96,4 +99,4 @@ def _replay(snapshot: Snapshot, frames: range, progress: Progress) -> Run:
                 raise EndedEarlyError("Cancelled.")
             yield row
 
-    return Run.of_rows(source, footage, rows())
+    return Run.of_rows(source, footage, rows(), snapshot.view.tracker.gives_masks)

@@ -30,13 +30,11 @@ class Choice(NamedTuple):
     spec: str
     #: What its tracks are filed under.
     lineage: str
-    #: Whether it starts from clicks.
-    segments: bool
+    #: If not, an object that was picked by clicks starts from the box that they gave.
     gives_masks: bool
 
 
 def choose(spec: str, make: Make) -> Choice:
     """An upgrade must not discard a preset's tracks, which the user has checked. A retrained policy must."""
-    head, settings = split_spec(spec)
     lineage = spec if spec in OFFERED else f"{spec} {make(spec).fingerprint()}"
-    return Choice(spec, lineage, head.partition(":")[0] == "accurate", bool(settings.get("masks")))
+    return Choice(spec, lineage, bool(split_spec(spec)[1].get("masks")))

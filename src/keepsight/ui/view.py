@@ -48,7 +48,6 @@ class Need(NamedTuple):
 
 
 def keyframes_of(work: Work, source: Recording, clicks: bool) -> list[Keyframe]:
-    """Without `clicks`, an object that was picked by clicks starts from the box that they gave."""
     return [
         Keyframe(
             frame,
@@ -70,7 +69,7 @@ class View:
     ) -> None:
         self.work, self.tracker, self._times = work, tracker, source.times()
         self.count, self.independent = len(self._times), work.settings["independent"]
-        self.keyframes = keyframes_of(work, source, tracker.segments)
+        self.keyframes = keyframes_of(work, source, tracker.gives_masks)
         self.stretches = plan(self.keyframes, work.settings["backward"], self.count - 1)
         #: Those of the plain keyframes, in the order in which a run starts them.
         self.legs: dict[Course, Leg] = {}

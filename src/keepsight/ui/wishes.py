@@ -1,13 +1,17 @@
 """What an export is to hold."""
 
+import shutil
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
+from keepsight.core.errors import KeepsightError
 from keepsight.formats.rows import Row
 from keepsight.pipeline.tracks import MaskOf, rows_of
 from keepsight.rendering.checks import MAX_MARGIN, frames_between
+from keepsight.ui.trackers import OFFERED, WITH_MASKS
 from keepsight.ui.view import View
 from keepsight.video.source import Recording
 
@@ -28,7 +32,7 @@ class Wish(BaseModel, frozen=True, extra="forbid"):
     margin: float | None = Field(None, ge=0, le=MAX_MARGIN)
     aspect: float | None = Field(None, ge=0.1, le=10)
     size: tuple[int, int] | None = None
-    container: Literal["mov", "webm", "mp4"] = "mov"
+    container: Literal["mov", "webm", "mp4", "png"] = "mov"
     background: str = Field("#00b140", pattern="^#[0-9a-fA-F]{6}$")
 
     @property
@@ -57,6 +61,18 @@ class Snapshot(NamedTuple):
     @property
     def frames(self) -> range:
         return frames_between(range(self.view.count), self.source, self.wish.start, self.wish.end)
+
+    def check_masks(self) -> None:
+        if self.wish.kind in ("masks", "cutout") and not self.view.tracker.gives_masks:
+            raise KeepsightError(
+                f"This needs masks. Choose the tracker “{OFFERED[WITH_MASKS][0]}”, and track."
+            )
+
+    def zipped(self, folder: Path) -> Path:
+        """In place of `folder`."""
+        path = shutil.make_archive(str(folder.with_name(self.name(f".{self.wish.kind}"))), "zip", folder)
+        shutil.rmtree(folder)
+        return Path(path)
 
     def name(self, ending: str) -> str:
         return self.source.path.resolve().stem[:100] + ending

@@ -65,6 +65,7 @@ export function placeClick(point, avoid) {
     });
     document.body.classList.remove("waiting");
   });
+  return clicks;
 }
 
 export const segmenter = { ready: false };
