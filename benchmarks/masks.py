@@ -76,12 +76,15 @@ def hiding(spec, chosen):
     table = []
     for clip in chosen:
         own = run(spec, clip)
-        plain = [
-            Row(frame, np.nan, 1, *box, own.confidence[frame], own.lost[frame])
+        masked = [
+            Row(frame, np.nan, 1, *box, own.confidence[frame], own.lost[frame]).with_mask(
+                own.masks.get(frame)
+            )
             for frame, box in enumerate(own.boxes.tolist())
         ]
         table.append([clip.name])
-        for rows in (plain, [row.with_mask(own.masks.get(row.frame)) for row in plain]):
+        # With only the first frame's mask, the rest is covered by boxes.
+        for rows in ([masked[0], *(row.with_mask(None) for row in masked[1:])], masked):
             cover, shares = find_cover(clip.source, rows, threads=1), []
             for frame in cover.frames:
                 covered = np.zeros_like(truth := clip.true_mask(frame))

@@ -148,12 +148,15 @@ def repeated_moves(track: Track, witnesses: list[Witness]) -> tuple[int, int]:
 
 def check_followed(name: str, checked: Sequence[tuple[Track, list[Witness]]]) -> None:
     """Refuse a track whose moves the witnesses do not repeat, as if from a copy of another size."""
+    # Masks state their picture's size, and come from a tracker that follows what the witnesses cannot.
+    checked = [pair for pair in checked if not pair[0].masks]
     moved, repeated = np.sum([(0, 0), *(repeated_moves(*pair) for pair in checked)], 0)
     rows = sum(np.count_nonzero(~track.untracked) for track, _ in checked)
     if moved >= max(_LEAST_MOVED, _MOSTLY * rows) and repeated < _LEAST_REPEATED * moved:
         raise KeepsightError(
             f"The track's boxes do not move as anything in {name} does. "
-            "Was it made on another video, or on a copy of another size or length? If not, add keyframes."
+            "Was it made on another video, or on a copy of another size or length? "
+            "If not, add keyframes, or check it with --tracker accurate."
         )
 
 

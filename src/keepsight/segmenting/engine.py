@@ -25,7 +25,7 @@ from keepsight.segmenting.windows import around, hull, mapped, visible, within
 # By the arbiter's chance of being on the target
 SURE = 0.6  # from here up the segmenter learns its mask, and looks no further
 FOUND = 0.5  # from here up a lost target is found
-REFUTED = 0.2  # under this the target is lost
+REFUTED = 0.3  # under this the target is lost
 REDIRECTED = 0.7  # the overlap with the chosen box under which the tracker starts again from it
 PERSISTENCE = 0.75  # the share of a correction to the tracker's box that is left after each frame
 SEARCH_CONTEXTS = (3.0, 5.0)  # of the windows, taken in turn, in which the segmenter seeks the target itself

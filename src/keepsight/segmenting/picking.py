@@ -16,6 +16,8 @@ type Clicks = list[tuple[Point, Label]]
 
 BOX_CONTEXT, CLICK_CONTEXT = 1.4, 1.6
 SLACK = 0.04  # of a box's sides, by which its mask may reach past it
+# In a box of fewer pixels a side, or at a quality lower by more, the model's whole takes in the background.
+DETAILED, NEARLY = 64, 0.08
 LEAST_FILL = 0.05  # of a box's area; a smaller mask is of something else
 # A click's mask is often a part, but the logits over the rest of the object stand out from the background.
 LAX, ROUNDS = -2.0, 2
@@ -46,9 +48,13 @@ def in_box(segmenter: Segmenter, frame: Frame, box: Box, clicks: Clicks | None =
 def _from_box(segmenter: Segmenter, frame: Frame, box: Box, clicks: Clicks) -> Outline:
     view = segmenter.view(frame, around(box, BOX_CONTEXT))
     readings = segmenter.prompt(view, corners(box) + clicks)
-    # Each of the two tends to miss another part, such as the rider or the horse.
-    both = Outline(view.window, np.maximum(readings[CLEAR].outline.logits, readings[WHOLE].outline.logits))
-    chosen = _obeying([both, *(reading.outline for reading in readings)], clicks)
+    ranked = sorted(readings, key=lambda reading: -reading.quality)
+    outlines = [reading.outline for reading in ranked]
+    if box.side >= DETAILED and readings[WHOLE].quality > ranked[0].quality - NEARLY:
+        # Each of the two tends to miss another part, such as the rider or the horse.
+        both = np.maximum(readings[CLEAR].outline.logits, readings[WHOLE].outline.logits)
+        outlines.insert(0, Outline(view.window, both))
+    chosen = _obeying(outlines, clicks)
     return chosen.cut_to(Box.from_centre(*box.centre, box.w * (1 + 2 * SLACK), box.h * (1 + 2 * SLACK)))
 
 
