@@ -82,7 +82,7 @@ class Click(_Placing):
     avoid: bool = False
 
     def edit(self, context: Context) -> Edit:
-        key = {"points": [], "avoid": []} | (self.earlier(context) or {"picked": True})
+        key: dict[str, Any] = {"points": [], "avoid": []} | (self.earlier(context) or {"picked": True})
         if self.avoid and "box" not in key:
             raise KeepsightError("Click on the object first, and then on what is not part of it.")
         side = "avoid" if self.avoid else "points"

@@ -19,8 +19,8 @@ _AHEAD, _BEHIND = 24, 48
 _SHORT_WAY = 24
 # A jump keeps this many frames before its own, so that the first steps backward need no second seek.
 _RUN_UP = 2
-# After a jump, the cores are left to the browser for a moment, and to the next jump.
-_AHEAD_DELAY, _BEHIND_DELAY = 0.03, 0.25
+# After a jump, the cores are left to the browser and to the next jump, unless the user steps on.
+_SETTLE_SECONDS, _REST_SECONDS = 0.1, 0.8
 
 
 def to_jpeg(canvas: Canvas, halvings: int) -> bytes:
@@ -50,7 +50,9 @@ class Previews:
         self._unreadable: set[int] = set()
         self._changed = threading.Condition()
         self._focus = self._halvings = self._waiting = 0
-        self._jumped, self._started, self._closed = 0.0, False, False
+        # When the last jump ended, and the direction of the last step since.
+        self._jumped, self._heading = 0.0, 0
+        self._started = self._closed = False
         self._decoding = threading.Lock()
         self._cursor: Pictures | None = None
         self._next = 0
@@ -66,8 +68,10 @@ class Previews:
     def get(self, index: int, halvings: int = 0) -> bytes:
         """The frame, with its width and height halved so many times."""
         with self._changed:
-            if abs(index - self._focus) > _SHORT_WAY:
-                self._jumped = float("inf")
+            if abs(step := index - self._focus) > _SHORT_WAY:
+                self._jumped, self._heading = float("inf"), 0
+            elif step:
+                self._heading = 1 if step > 0 else -1
             self._focus, self._halvings, self._started = index, halvings, True
             found = self._cache.get((index, halvings))
             self._waiting += 1
@@ -150,14 +154,17 @@ class Previews:
 
     def _lacking_ahead(self) -> tuple[range, float]:
         lacking = self._lacking(range(self._focus + 1, self._focus + 1 + self._reach(_AHEAD)))
-        return range(lacking[0], lacking[0] + 1) if lacking else range(0), _AHEAD_DELAY
+        if not lacking:
+            return range(0), 0
+        delay = _SETTLE_SECONDS if lacking[0] <= self._focus + _RUN_UP else _REST_SECONDS
+        return range(lacking[0], lacking[0] + 1), 0 if self._heading > 0 else delay
 
     def _lacking_behind(self) -> tuple[range, float]:
         """Each refill costs a seek, so it waits until half of them are used up."""
         reach = self._reach(_BEHIND)
         lacking = self._lacking(range(self._focus - reach, self._focus))
-        due = lacking and lacking[-1] >= self._focus - reach // 2
-        return range(lacking[0], lacking[-1] + 1) if due else range(0), _BEHIND_DELAY
+        due = lacking and lacking[-1] >= self._focus - reach // 2 and self._heading <= 0
+        return range(lacking[0], lacking[-1] + 1) if due else range(0), 0 if self._heading else _REST_SECONDS
 
     def _fill_ahead(self, frames: range) -> None:
         with self._decoding:

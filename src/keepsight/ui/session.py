@@ -2,7 +2,7 @@
 
 import os
 import threading
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -54,8 +54,9 @@ class Session:
                 self.edit("command", edits.ChooseTracker(kind="tracker", name=tracker))
             self.ledger.put_away()
             stack.callback(self.ledger.put_away)
-            self.previews = stack.enter_context(closing(Previews(source)))
-            self.runner = stack.enter_context(closing(Runner(self.ledger, Worker(source.path, setup))))
+            self._previews = stack.enter_context(closing(Previews(source)))
+            self._worker = Worker(source.path, setup)
+            self.runner = stack.enter_context(closing(Runner(self.ledger, self._worker)))
             self.exports = stack.enter_context(
                 closing(Exports(source, self.ledger, self.takes, setup, copied))
             )
@@ -79,11 +80,15 @@ class Session:
             self._document.apply(tab, edit)
             return edit
 
+    def jpeg(self, frame: int, halvings: int, playing: bool) -> bytes:
+        # Playback asks without a break, and would bring the run to a halt.
+        with nullcontext() if playing else self._worker.giving_way():
+            return self._previews.get(frame, halvings)
+
     def prepare_click(self, frame: int) -> None:
-        """Load the segmenter and decode the frame, so that a click need wait for neither."""
+        """Do all that does not depend on where the click will be."""
         with self._picking:
-            self._make(WITH_MASKS)
-            self._picture(frame)
+            self._make(WITH_MASKS).engine.expect_clicks(self._picture(frame).frame)
 
     def state(self, tab: str) -> dict[str, Any]:
         """All but the rows. `version` changes whenever those may have."""
@@ -120,7 +125,8 @@ class Session:
         self._exit.close()
 
     def _pick(self, frame: int, prompt: Box) -> tuple[Box, int]:
-        found = self._make(WITH_MASKS).segment(self._picture(frame).frame, prompt)
+        with self._worker.giving_way():
+            found = self._make(WITH_MASKS).segment(self._picture(frame).frame, prompt)
         assert found.packed_mask
         return found.box, self.takes.add_mask(found.packed_mask)
 

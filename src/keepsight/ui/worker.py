@@ -8,8 +8,9 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -68,11 +69,25 @@ class Worker:
     def __init__(self, path: Path, setup: Setup) -> None:
         self._arguments, self._setup = (path, setup), setup
         self._pool: Executor | None = None
+        self._context = multiprocessing.get_context("spawn")
+        # The number of requests that someone is waiting for. The worker only reads it, so it needs no lock there.
+        self._waiting, self._lock = self._context.RawValue("i"), threading.Lock()
+
+    @contextmanager
+    def giving_way(self) -> Iterator[None]:
+        """Tracking pauses meanwhile. A low priority is not enough, since cores share caches and memory."""
+        with self._lock:
+            self._waiting.value += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._waiting.value -= 1
 
     def advance(self, correction: bool, order: Order | None, ends: dict[int, int]) -> Report:
         """Begin `order`, or go on with the last one. `ends` has earlier last frames for some of its legs."""
         if self._pool is None and self._setup.apart:
-            self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _set_apart)
+            self._pool = ProcessPoolExecutor(1, self._context, _set_apart, (self._waiting,))
         self._pool = self._pool or ThreadPoolExecutor(1, "keepsight-worker")
         try:
             return self._pool.submit(_advance, *self._arguments, correction, order, ends).result()
@@ -117,6 +132,8 @@ class _Job:
         try:
             for picture in self._pictures:
                 report.frame = picture.index
+                while hasattr(_state, "waiting") and _state.waiting.value:
+                    time.sleep(0.005)
                 if time.monotonic() >= deadline:
                     break
             else:
@@ -132,7 +149,7 @@ class _Job:
 
     def _sweep(self, source: Recording, group: MultiTracker, threads: int) -> Generator[Picture]:
         legs, direction, met = self._order.legs, self._order.direction, self._report.met
-        pictures, places = pictures_for(source, legs, direction, threads), {}
+        pictures, places = pictures_for(source, legs, direction, threads), dict[int, int]()
         for picture, advanced in sweep(pictures, legs, group, direction, self._masks):
             places |= {leg.id: legs.index(leg) for leg in advanced if leg.id not in places}
             for a, b in group.met:
@@ -155,13 +172,16 @@ def _advance(path: Path, setup: Setup, correction: bool, order: Order | None, en
     return _state.jobs[correction].advance(ends, setup.seconds)
 
 
-def _set_apart() -> None:
+def _set_apart(waiting: object) -> None:
     """The terminal's signals are for the server, and this process ends with it, even if that is killed."""
-    for name in ("SIGINT", "SIGHUP"):
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), signal.SIG_IGN)
-    if hasattr(os, "nice"):
+    _state.waiting = waiting
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":
+        os.setsid()
         os.nice(_NICENESS)
+        # Linux shares the cores among sessions first, so against the browser only the session's niceness counts.
+        with suppress(OSError):
+            Path("/proc/self/autogroup").write_text(str(_NICENESS))
 
     def end_with_parent() -> None:
         if parent := multiprocessing.parent_process():

@@ -16,7 +16,7 @@ let [loading, shownHalvings] = [null, null];
 async function load(frame) {
   const [size, { key }] = [halvings(), model.state.video];
   const decode = async () =>
-    createImageBitmap(await (await get(`frames/${frame}`, { halvings: size })).blob());
+    createImageBitmap(await (await get(`frames/${frame}`, { halvings: size, playing: Boolean(model.playing) })).blob());
   const [picture, masks] = await Promise.all([decode(), loadMasks(frame), rowsFor(frame)]);
   return { frame, picture, masks, size, key };
 }

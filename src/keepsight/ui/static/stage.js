@@ -100,6 +100,13 @@ on("moved", () => {
   followed = model.shown;
   draw();
 });
-on("state local zoomed", drawSoon);
+let revision;
+on("state", () => {
+  if (revision !== model.state.revision) drawSoon();
+  revision = model.state.revision;
+});
+// Not if a frame is on its way, which it would hold up.
+on("local", () => (model.draft || (model.shown === model.wanted && !model.playing)) && drawSoon());
+on("opened zoomed", drawSoon);
 on("rows", () => model.playing || drawSoon());
 new ResizeObserver(() => model.state?.video && announce("zoomed")).observe(stage);

@@ -96,7 +96,7 @@ async function accept(state) {
 }
 
 async function followRows() {
-  if (loading) return;
+  if (loading || loaded === model.state.version) return;
   loading = true;
   try {
     while (loaded !== model.state.version) {
@@ -109,7 +109,7 @@ async function followRows() {
     complain(error);
   }
   loading = false;
-  announce("local");
+  announce("settled");
 }
 
 function showStopped() {
