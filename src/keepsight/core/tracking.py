@@ -88,6 +88,9 @@ class Engine[SeenT: Seen](ABC):
         """The object that a box or a `Prompt` means. Changes nothing."""
         raise KeepsightError("Only the 'accurate' tracker finds masks, or starts from points.")
 
+    def expect_clicks(self, frame: Frame) -> None:  # noqa: B027 (it only saves time)
+        """Do now the part of `segment` on this frame that does not depend on the prompt."""
+
     def signature(self) -> dict[str, Any]:
         """What a learned policy depends on. Engines with weights add those files' digests."""
         return {"engine": type(self).__name__, "actions": self.action_count, "state": self.state_shape}

@@ -74,6 +74,10 @@ class AccurateEngine(Engine[Seen]):
     def segment(self, frame: Frame, prompt: Box) -> PackedMask:
         return pick(self._picker, frame, prompt)
 
+    def expect_clicks(self, frame: Frame) -> None:
+        self._picker.network("decoder")
+        self._picker.overview(frame)
+
     def start(self, frame: Frame, box: Box) -> None:
         mask = (box.mask if isinstance(box, Prompt) else None) or self.segment(frame, box)
         self._tracked = self._known = box = Box(*box)

@@ -61,7 +61,7 @@ def _from_box(segmenter: Segmenter, frame: Frame, box: Box, clicks: Clicks) -> O
 def _from_clicks(segmenter: Segmenter, frame: Frame, bounds: Box, clicks: Clicks) -> Outline:
     """Find the whole object's box on a wide view, then outline it on a close one."""
     on = [point for point, label in clicks if label == Label.ON]
-    view = segmenter.view(frame, Box(0, 0, frame.width, frame.height))
+    view = segmenter.overview(frame)
     readings = segmenter.prompt(view, clicks)
     side = NEAR * math.sqrt(frame.width * frame.height)
     if max(bounds.w, bounds.h) < SMALL * side:

@@ -68,10 +68,18 @@ class Segmenter:
         self.side, self._tensors, self._integers = side, tensors, integers
         self._threads, self._providers = threads, providers
         self._networks: dict[str, Network] = {}
+        self._overview: tuple[FloatArray, View] | None = None
 
     def view(self, frame: Frame, window: Box) -> View:
-        image = crop(frame, window.centre, (window.w, window.h), (self.side, self.side), FILL)
-        return View(window, *self.network("encoder")(image[None]))
+        return View(window, *self.network("encoder")(self._cut(frame, window)[None]))
+
+    def overview(self, frame: Frame) -> View:
+        """The whole frame. The last one is kept, since every click on a frame begins with it."""
+        window = Box(0, 0, frame.width, frame.height)
+        image, kept = self._cut(frame, window), self._overview
+        if not (kept and kept[1].window == window and np.array_equal(kept[0], image)):
+            self._overview = kept = image, View(window, *self.network("encoder")(image[None]))
+        return kept[1]
 
     def prompt(self, view: View, points: Sequence[tuple[Point, Label]]) -> list[Reading]:
         """Four readings: one for a clear prompt, then the whole and two parts that it could mean."""
@@ -100,6 +108,9 @@ class Segmenter:
                 tensors=Tensors(self._tensors, tuple(needs)),
             )
         return self._networks[name]
+
+    def _cut(self, frame: Frame, window: Box) -> FloatArray:
+        return crop(frame, window.centre, (window.w, window.h), (self.side, self.side), FILL)
 
     def _decode(
         self, view: View, features: FloatArray, fresh: bool, places: Any, labels: Sequence[int]

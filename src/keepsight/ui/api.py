@@ -71,8 +71,12 @@ def make_api(desk: Desk) -> APIRouter:
         desk.current(key).prepare_click(checked(key, frame))
 
     @api.get("/{key}/frames/{frame}")
-    def picture(key: str, frame: int, halvings: Annotated[int, Query(ge=0, le=6)] = 0, playing: bool = False) -> Response:
-        return Response(desk.current(key).jpeg(checked(key, frame), halvings, playing), media_type="image/jpeg")
+    def picture(
+        key: str, frame: int, halvings: Annotated[int, Query(ge=0, le=6)] = 0, playing: bool = False
+    ) -> Response:
+        return Response(
+            desk.current(key).jpeg(checked(key, frame), halvings, playing), media_type="image/jpeg"
+        )
 
     @api.get("/{key}/times")
     def times(key: str) -> Response:
