@@ -42,7 +42,7 @@ PLAY = """async (seconds) => {
     const [[first, began], [last, ended]] = [shown[0], shown.at(-1)];
     return [last - first, shown.length - 1].map((frames) => (1000 * frames) / (ended - began));
 }"""
-STEP = """(key) => timed(100, Array(25), () => (
+STEP = """(key) => timed(100, Array(20), () => (
     stage.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true })), arrival()
 ))"""
 

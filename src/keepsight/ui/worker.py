@@ -70,7 +70,7 @@ class Worker:
         self._arguments, self._setup = (path, setup), setup
         self._pool: Executor | None = None
         self._context = multiprocessing.get_context("spawn")
-        # The number of requests that someone is waiting for. The worker only reads it, so it needs no lock there.
+        # The number of requests that someone is waiting for. The worker only reads it, and takes no lock.
         self._waiting, self._lock = self._context.RawValue("i"), threading.Lock()
 
     @contextmanager
@@ -179,7 +179,7 @@ def _set_apart(waiting: object) -> None:
     if os.name == "posix":
         os.setsid()
         os.nice(_NICENESS)
-        # Linux shares the cores among sessions first, so against the browser only the session's niceness counts.
+        # Linux shares the cores among sessions first, so against a browser only the session's counts.
         with suppress(OSError):
             Path("/proc/self/autogroup").write_text(str(_NICENESS))
 

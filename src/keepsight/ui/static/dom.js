@@ -26,10 +26,8 @@ export function clock(seconds, decimals = 0) {
 }
 
 // Size a canvas for the screen's density, clear it, and return its context in CSS pixels.
-export function preparePen(canvas) {
-  const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) =>
-    Math.round(side * devicePixelRatio),
-  );
+export function preparePen(canvas, size = [canvas.clientWidth, canvas.clientHeight]) {
+  const [width, height] = size.map((side) => Math.round(side * devicePixelRatio));
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   const pen = canvas.getContext("2d");
   pen.reset();

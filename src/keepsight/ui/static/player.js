@@ -1,6 +1,6 @@
 // Going to a frame, and playing. A frame's picture, boxes and masks always appear together.
 import { get } from "./api.js";
-import { $, clamp } from "./dom.js";
+import { $, clamp, sleep } from "./dom.js";
 import { loadMasks } from "./masks.js";
 import { announce, change, model, on } from "./model.js";
 import { complain } from "./notices.js";
@@ -12,11 +12,15 @@ const AHEAD = 4;
 const PATIENCE = 400;
 
 let [loading, shownHalvings] = [null, null];
+// After a step, the next one in that direction: { frame, version, size, scene }.
+let expected = null;
 
 async function load(frame) {
   const [size, { key }] = [halvings(), model.state.video];
   const decode = async () =>
-    createImageBitmap(await (await get(`frames/${frame}`, { halvings: size, playing: Boolean(model.playing) })).blob());
+    createImageBitmap(
+      await (await get(`frames/${frame}`, { halvings: size, playing: Boolean(model.playing) })).blob(),
+    );
   const [picture, masks] = await Promise.all([decode(), loadMasks(frame), rowsFor(frame)]);
   return { frame, picture, masks, size, key };
 }
@@ -43,7 +47,8 @@ export function arrival() {
 async function catchUp() {
   try {
     while (!model.playing && (!model.picture || model.shown !== model.wanted || shownHalvings > halvings())) {
-      const scene = await load(model.wanted);
+      const [step, scene] = [model.wanted - model.shown, await loadWanted()];
+      if (Math.abs(step) === 1) expect(scene.frame + step);
       // After a pause or a turn back, the frame that is on show must stay.
       if (!model.picture || scene.frame === model.wanted || model.shown !== model.wanted) show(scene);
     }
@@ -51,6 +56,23 @@ async function catchUp() {
     change({ wanted: model.shown });
     complain(error);
   }
+}
+
+function expect(frame) {
+  if (!(frame in model.times)) return;
+  const scene = sleep(0).then(() => load(frame));
+  scene.catch(() => {});
+  expected = { frame, size: halvings(), version: model.state.version, scene };
+}
+
+async function loadWanted() {
+  const [frame, ready] = [model.wanted, expected];
+  expected = null;
+  if (ready?.frame !== frame || ready.size !== halvings()) return load(frame);
+  const scene = await ready.scene;
+  if (ready.version === model.state.version) return scene;
+  const [masks] = await Promise.all([loadMasks(frame), rowsFor(frame)]);
+  return { ...scene, masks };
 }
 
 export function pause() {
@@ -93,6 +115,7 @@ on("rows", async () => {
 });
 on("zoomed", arrival);
 on("opened", () => {
+  expected = null;
   const [{ video, objects }, saved] = [model.state, JSON.parse(sessionStorage.place ?? "{}")];
   goTo(saved.key === video.key ? saved.frame : Number(Object.keys(objects[0]?.keys ?? { 0: null })[0]));
 });

@@ -1,14 +1,14 @@
 // Draws the picture, with each object's mask, box and clicks.
 import { $, colourOf, LOST_COLOUR, preparePen } from "./dom.js";
 import { DOUBTFUL, LOST } from "./lanes.js";
-import { announce, model, on } from "./model.js";
+import { model, on } from "./model.js";
 import { estimateOf } from "./rows.js";
-import { follow, toStage, view } from "./viewport.js";
+import { follow, room, toStage, view } from "./viewport.js";
 
 const stage = $("stage");
 
 function draw() {
-  const pen = preparePen(stage);
+  const pen = preparePen(stage, room());
   stage.dataset.frame = model.picture ? model.shown : "";
   if (!model.picture) return;
   const [{ video, objects }, { draft, chosen }, place] = [model.state, model, view()];
@@ -56,10 +56,7 @@ function drawBox(pen, [x, y, w, h], colour, text, { dashed, handles }) {
     for (const top of [y, y + h]) pen.fillRect(left - 3.5, top - 3.5, 7, 7);
   }
   const width = pen.measureText(text).width + 10;
-  const [left, top] = [
-    Math.min(x - 1, Math.max(stage.clientWidth, x + w) - width),
-    y >= 22 ? y - 22 : y + h + 5,
-  ];
+  const [left, top] = [Math.min(x - 1, Math.max(room()[0], x + w) - width), y >= 22 ? y - 22 : y + h + 5];
   pen.beginPath();
   pen.roundRect(left, top, width, 17, 4);
   pen.fill();
@@ -109,4 +106,3 @@ on("state", () => {
 on("local", () => (model.draft || (model.shown === model.wanted && !model.playing)) && drawSoon());
 on("opened zoomed", drawSoon);
 on("rows", () => model.playing || drawSoon());
-new ResizeObserver(() => model.state?.video && announce("zoomed")).observe(stage);

@@ -6,7 +6,8 @@ import { model, on } from "./model.js";
 import { goTo } from "./player.js";
 
 const [LANE, BAR, RIGHT, SNAP, FEWEST_FRAMES] = [26, 16, 14, 5, 20];
-const theme = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
+const colours = {};
+const theme = (name) => (colours[name] ??= getComputedStyle(document.body).getPropertyValue(`--${name}`));
 // In the order of painting, so that a single bad frame shows among thousands of good ones.
 const PAINTS = [
   [UNTRACKED, "untracked"],

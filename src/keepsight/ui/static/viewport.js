@@ -14,7 +14,9 @@ const stage = $("stage");
 export const zoom = { factor: 1, centre: [0, 0] };
 
 const sizes = () => [model.state.video.width, model.state.video.height];
-const room = () => [stage.clientWidth, stage.clientHeight];
+// Kept, since asking for it makes the browser lay the page out.
+let size = null;
+export const room = () => (size ??= [stage.clientWidth, stage.clientHeight]);
 
 // Stage = picture * scale + offset, along each axis. The scales differ where pixels are not square.
 export function view() {
@@ -71,4 +73,8 @@ export function follow() {
   });
 }
 
-on("opened", () => (zoom.factor = 1));
+on("opened", () => ([zoom.factor, size] = [1, null]));
+new ResizeObserver(() => {
+  size = null;
+  if (model.state?.video) announce("zoomed");
+}).observe(stage);
