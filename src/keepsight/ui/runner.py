@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,7 +41,7 @@ class Runner:
         # They outlast a stop, as the worker's trackers do.
         self._batch: _Job | None = None
         self._correction: _Job | None = None
-        self._tries: Counter[tuple[int, int]] = Counter()
+        self._tries: Counter[Hashable] = Counter()
         self._done = 0
         #: None unless a run is going on.
         self.status: dict[str, Any] | None = None
@@ -103,6 +104,7 @@ class Runner:
             return self._correction
         self._correction = None
         for course, need in view.needs.items():
+            self._count_try(view, course)
             leg = Leg(course.begin, None, need.box)
             order = Order(view.tracker.spec, True, course.direction, [leg], need.reference)
             self._correction = _Job(order, self._ledger.begin([course], True), [len(need.reference)])
@@ -112,8 +114,7 @@ class Runner:
         self._batch = None
         for direction in (-1, 1):
             if courses := self._ledger.to_track(view, direction):
-                self._tries[id(view.work), direction] += 1
-                if self._tries[id(view.work), direction] > _MOST_TRIES:
+                if self._count_try(view, direction) > _MOST_TRIES:
                     courses = [course for course in view.wanted if course.direction == direction]
                 legs = [Leg(leg.begin, leg.end, leg.box) for leg in map(view.legs.__getitem__, courses)]
                 order = Order(view.tracker.spec, view.independent, direction, legs)
@@ -121,6 +122,12 @@ class Runner:
                 self._batch = _Job(order, takes, [view.wanted[course] for course in courses])
                 return self._batch
         return None
+
+    def _count_try(self, view: View, what: Hashable) -> int:
+        self._tries[view.work, what] += 1
+        if self._tries[view.work, what] > 2 * _MOST_TRIES:
+            raise KeepsightError("Tracking cannot reach the end: the video has fewer frames than it states.")
+        return self._tries[view.work, what]
 
     def _lengths(self, job: _Job, view: View) -> dict[int, int]:
         """For each unfinished leg, by its place, the rows worth having: 0 if it is of no more use."""

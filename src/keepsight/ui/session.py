@@ -37,6 +37,7 @@ class Session:
         self._make = cache(setup.make)
         # Each further click is on the same frame.
         self._picture = lru_cache(1)(partial(picture_at, source))
+        self._worker = Worker(source.path, setup)
         with ExitStack() as stack:
             self._document = stack.enter_context(closing(Document(self.folder / "work.db")))
             self.takes = stack.enter_context(closing(Takes(self.folder / "tracks.db")))
@@ -55,7 +56,6 @@ class Session:
             self.ledger.put_away()
             stack.callback(self.ledger.put_away)
             self._previews = stack.enter_context(closing(Previews(source)))
-            self._worker = Worker(source.path, setup)
             self.runner = stack.enter_context(closing(Runner(self.ledger, self._worker)))
             self.exports = stack.enter_context(
                 closing(Exports(source, self.ledger, self.takes, setup, copied))
@@ -70,7 +70,7 @@ class Session:
             # The first click may wait for a download, and other edits must not.
             request.check_frame(self.source)
             self.prepare_click(request.frame)
-        with self._editing:
+        with self._editing, self._worker.giving_way():
             if isinstance(request, edits.Travel):
                 return self._document.travel(tab, request.kind == "undo")
             context = edits.Context(self._document.work, self.source, self._document.free_id(tab), self._pick)
@@ -125,8 +125,7 @@ class Session:
         self._exit.close()
 
     def _pick(self, frame: int, prompt: Box) -> tuple[Box, int]:
-        with self._worker.giving_way():
-            found = self._make(WITH_MASKS).segment(self._picture(frame).frame, prompt)
+        found = self._make(WITH_MASKS).segment(self._picture(frame).frame, prompt)
         assert found.packed_mask
         return found.box, self.takes.add_mask(found.packed_mask)
 

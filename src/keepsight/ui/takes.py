@@ -146,7 +146,7 @@ class Takes:
                 "delete from earlier where id = ?", [[id] for id in self._saved.keys() - self.earlier]
             )
             for id, rows in self.earlier.items():
-                if rows is not self._saved.get(id):
+                if id not in self._saved or _packed(rows) != _packed(self._saved[id]):
                     database.execute("replace into earlier values (?, ?)", [id, _packed(rows)])
         self._saved = dict(self.earlier)
 

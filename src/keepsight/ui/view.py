@@ -36,7 +36,7 @@ class State(IntEnum):
     ABSENT = 5
 
 
-#: Added to a state: the row was tracked from other keyframes or settings than there are now.
+#: Added to a state: the row is not yet the one that the present keyframes and settings give.
 STALE = 8
 
 
@@ -79,6 +79,8 @@ class View:
         #: The corrections' legs that lack rows, and those of them that can be tracked now.
         self.unfinished: set[Course] = set()
         self.needs: dict[Course, Need] = {}
+        # Ids, first frames and rows of legs that wait for the one from the other end. They show as stale.
+        self._unmerged: list[tuple[int, int, Track]] = []
         #: The takes that the tracks are made of.
         self.used: list[Take] = list(self.cast.takes.values())
 
@@ -148,6 +150,12 @@ class View:
             part[len(part) + 1 - max(len(back), 1) :] = back[:0:-1]
         elif len(ahead) == len(back) == len(part) + 1:
             part[:] = merge(ahead, back[::-1])[:-1]
+        else:
+            start = stretch.start + len(part) + 1 - max(len(back), 1)
+            self._unmerged += [
+                (stretch.id, start, back[:0:-1]),
+                (stretch.id, stretch.start, ahead[: len(part)]),
+            ]
         return stretch
 
     def _correct(self, tracks: Tracks, stretches: list[Stretch], takes: Takes) -> dict[int, Flags]:
@@ -189,11 +197,14 @@ class View:
         """Fill what is not tracked with earlier rows, put keyframes on top, and find each frame's state."""
         track, states = self.tracks[id], self.states[id]
         present = states == State.UNTRACKED
-        fresh, old = has_row(track) & ~outdated, earlier.get(id, blank_track(self.count))
-        np.copyto(track, old, where=(present & ~fresh & has_row(old))[:, None])
-        latest = np.where((present & has_row(track))[:, None], track, old)
-        if not np.array_equal(latest, old, equal_nan=True):
-            earlier[id] = latest
+        fresh, old = has_row(track) & ~outdated, earlier[id] if id in earlier else blank_track(self.count)
+        for owner, start, rows in self._unmerged:
+            if owner == id:
+                track[start : start + len(rows)] = rows
+        stale = np.flatnonzero(present & ~fresh & has_row(old))
+        track[stale] = old[stale]
+        earlier[id], elsewhere = track.copy(), np.flatnonzero(~present)
+        earlier[id][elsewhere] = old[elsewhere]
         # Confidence 1 is the sign of a person's box, which a removed keyframe's no longer is.
         track[~fresh, CONFIDENCE] = np.minimum(track[~fresh, CONFIDENCE], 0.999)
         for frame, key in self.work.objects[id].items():

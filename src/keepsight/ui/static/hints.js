@@ -14,7 +14,7 @@ export function describe({ key, state, stale, confidence }) {
     return key ? "Marked absent from here until its next box." : "Absent, as you marked it.";
   if (state === OUTSIDE) return "Before its first keyframe.";
   if (state === UNTRACKED) return "Not tracked yet.";
-  if (stale) return "Stale: tracked before your last changes.";
+  if (stale) return "Stale: this may change once it is tracked.";
   if (state === LOST) return "Lost: the tracker does not know where it is.";
   return `${state === DOUBTFUL ? "Doubtful" : "Tracked"}, with ${Math.floor(100 * Math.min(confidence, 0.99))}% confidence.`;
 }

@@ -90,7 +90,10 @@ function isTaken({ target }, key) {
   return (key === " " || key === "enter") && target.matches("button, input");
 }
 
+let pointed = false;
+
 function onKey(event) {
+  pointed = false;
   const key = event.key?.toLowerCase() ?? "";
   $("stage").classList.toggle("tabbed", key === "tab");
   if (document.querySelector("dialog[open]") || event.isComposing) return;
@@ -116,6 +119,11 @@ addEventListener("click", ({ target, detail }) => {
   if (detail && control && !control.closest("dialog")) control.blur();
   target.closest("[data-close]")?.closest("dialog").close();
 });
+// Nor should the arrows go on changing a list that was chosen from with the pointer.
+addEventListener("change", ({ target }) => {
+  if (pointed && target.matches("select") && !target.closest("dialog")) actions.focusStage();
+});
+addEventListener("pointerdown", () => (pointed = true));
 $("help").onclick = showHelp;
 for (const [title, lines] of Object.entries(GROUPS)) {
   const terms = lines.flatMap(([keys, meaning]) => [
