@@ -1,7 +1,7 @@
 """What one correction changes: python benchmarks/corrections.py [DATASET] [--tracker NAME]
 
-Each sequence is tracked from its first box. The true box then goes in the middle of its longest wrong
-stretch, once as a correction and once as a plain keyframe.
+Each sequence is tracked from its first box. The true box then goes in the middle of each of its two
+longest wrong stretches, once as a correction and once as a plain keyframe.
 """
 
 import argparse
@@ -28,16 +28,14 @@ def follow(tracker, images, box):
     return np.array([(0, *one.box, one.confidence, one.lost, 0) for one in estimates], float)
 
 
-def trial(tracker, sequence):
-    """The truth, the first track, the corrected frame and both legs from there; None if nothing is wrong."""
+def trials(tracker, sequence):
+    """The truth, the first track, the corrected frame, and both legs from there."""
     start = np.flatnonzero(sequence.visible)[0]
     images, truth = list(sequence.frames(start)), sequence.truth[start:]
     first = follow(tracker, images, truth[0])
-    if not (wrong := runs(sequence.visible[start:] & (quality(first, truth) < GOOD))):
-        return None
-    longest = max(wrong, key=len)
-    frame = longest[len(longest) // 2]
-    return truth, first, frame, {way: follow(tracker, images[frame::way], truth[frame]) for way in (-1, 1)}
+    for wrong in sorted(runs(sequence.visible[start:] & (quality(first, truth) < GOOD)), key=len)[-2:]:
+        frame = wrong[len(wrong) // 2]
+        yield truth, first, frame, {way: follow(tracker, images[frame::way], truth[frame]) for way in (-1, 1)}
 
 
 def quality(track, truth):
@@ -52,16 +50,16 @@ def outcomes(truth, first, frame, legs):
     return {"no correction": first, "plain keyframe": afresh, "correction": tracks[1]}
 
 
-def report(trials):
+def report(cases):
     figures = defaultdict(list)
-    for truth, first, *rest in trials:
+    for truth, first, *rest in cases:
         shown, before = ~np.isnan(truth[:, 0]), quality(first, truth)
         good = before >= GOOD
         for name, track in outcomes(truth, first, *rest).items():
             after, changed = quality(track, truth), (track[:, BOX] != first[:, BOX]).any(1)
             shares = changed[good], after[good] < before[good] - 0.2, after[shown & ~good] >= GOOD
             figures[name].append([auc(track[:, BOX], truth), *(100 * share.mean() for share in shares)])
-    print(f"{len(trials)} sequences  AUC  good frames changed  made worse  wrong frames mended")
+    print(f"{len(cases)} corrections  AUC  good frames changed  made worse  wrong frames mended")
     for name, rows in figures.items():
         print(f"{name:16}", *(f"{value:6.1f}" for value in np.mean(rows, 0)))
 
@@ -72,4 +70,5 @@ if __name__ == "__main__":
     parser.add_argument("--tracker", default="default")
     options = parser.parse_args()
     tracker = from_spec(options.tracker)
-    report([*filter(None, (trial(tracker, one) for one in datasets.load(dataset_path(options.dataset))))])
+    sequences = datasets.load(dataset_path(options.dataset))
+    report([case for sequence in sequences for case in trials(tracker, sequence)])

@@ -47,10 +47,15 @@ def test_a_correction_ends_where_it_rejoins(start, length, share, lost):
     assert np.abs(track[:, BOX] - TRUTH[:, BOX]).max() <= 0.5 and not track[:, LOST].any()
 
 
-def test_a_box_that_is_only_loose_is_mended_for_as_long_as_it_is_loose():
+def test_a_box_that_is_only_loose_is_mended_too():
     base = TRUTH.copy()
-    base[60:140, 3] = 32
+    base[92:108, 3] = 36
     assert np.allclose(corrected(base, 100)[0], TRUTH)
+
+
+def test_a_box_on_a_half_hidden_object_does_not_shrink_the_rest_of_its_track():
+    changed = corrected(TRUTH, 100, TRUTH * [1, 1, 1, 0.4, 1, 1, 1, 1])[1]
+    assert changed[0] > 70 and changed[-1] < 130
 
 
 @pytest.mark.parametrize("lost", [False, True])

@@ -58,12 +58,12 @@ def test_a_drag_where_a_lost_box_lies_makes_no_keyframe_until_that_is_confirmed(
 def test_the_next_doubt_visits_losses_finds_and_stale_stretches(tab, tracked):
     tracked.edit("box", id=2, frame=80, box=box_at(STEADY, 80), correction=True)
     tab.open(tracked).expect("#look span", "3 to check")
-    for frame, words in [(40, "Lost"), (60, "Tracked"), (73, "object 2"), (40, "object 1")]:
+    for frame, words in [(40, "Lost"), (60, "Tracked"), (76, "object 2"), (40, "object 1")]:
         tab.press("d")
         tab.wait_for_frame(frame)
         tab.expect_part("#here", words)
     tab.press("d", shift=True)
-    tab.wait_for_frame(73)
+    tab.wait_for_frame(76)
 
 
 def test_the_view_follows_the_chosen_object_while_zoomed_in(tab, tracked):

@@ -25,15 +25,15 @@ def test_a_correction_is_stale_until_tracked_and_then_changes_only_the_wrong_str
     tab.drag(box_at(LEAPING, 50))
     tab.open(frame=50)
     stale = [
-        (32, "stale tracked"),
+        (35, "stale tracked"),
         (40, "stale lost"),
         (50, "stale tracked"),
         (51, "stale lost"),
         (60, "stale tracked"),
     ]
-    assert tab.spans(1) == [(0, "tracked"), *stale, (68, "tracked")] and tab.spans(2) == [(0, "tracked")]
+    assert tab.spans(1) == [(0, "tracked"), *stale, (65, "tracked")] and tab.spans(2) == [(0, "tracked")]
     tab.choose_export("csv")
-    tab.expect_part("#unfinished", "36 rows are stale")
+    tab.expect_part("#unfinished", "30 rows are stale")
     untracked = tab.export("csv").splitlines()
     assert [line[:5] for old, line in zip(before, untracked, strict=True) if old != line] == [b"50,2."]
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keepsight.box import overlaps
-from keepsight.core.tracking import SAME_TARGET, Tracker
+from keepsight.core.tracking import Tracker
 from keepsight.formats.rows import Keyframe
 from keepsight.pipeline.merge import BOX, CONFIDENCE, LOST, WIDTH, Track
 from keepsight.pipeline.plan import Stretch
@@ -24,13 +24,16 @@ from keepsight.video.source import Pictures, Recording
 type Follow = Callable[[Keyframe, int, Track], Track | None]
 
 #: A leg has rejoined once it agrees with the reference for this many frames in a row.
-REJOIN = 8
-# After a box that was only a little off, agreement must be closer than that box was, up to this overlap.
+REJOIN = 5
+# Beside the correction, agreement must be closer than the wrong box was, up to this overlap.
 _CLOSEST = 0.8
-# That demand fades over this many frames, since two good tracks drift apart too.
-_FADING = 300
-# What a row is worth, where a right one is worth 1: a wrong box, and leaving a row as it was.
-_WRONG, _UNCHANGED = -0.5, 0.1
+# Over this many frames that falls to a loose overlap. A box on a half-hidden object starts a leg that stays
+# too small, and which must still give way to a good track of the whole.
+_FADING, _LOOSEST = 30, 0.3
+# A row is replaced only if that raises its chance of being right by this much.
+_UNCHANGED = 0.1
+# Below this confidence, a tracker has lost its hold.
+_SURE = 0.5
 # A slip is this power of the doubt as likely, so that one bad frame outweighs many fair ones.
 _SHARPNESS = 6
 # Going backward decodes a whole stretch first, and most legs end within this many frames.
@@ -113,8 +116,8 @@ def _rejoining(leg: Track, reference: Track, anchored: bool) -> int | None:
     count = min(len(leg), len(reference))
     found = (leg[:count, LOST] == 0) & (reference[:count, LOST] == 0)
     shared = overlaps(leg[:count, BOX], reference[:count, BOX]) * found
-    closer = min((1 + shared[0]) / 2, _CLOSEST) - SAME_TARGET
-    agree = shared > SAME_TARGET + closer * np.maximum(1 - np.arange(count) / _FADING, 0)
+    closer = min((1 + shared[0]) / 2, _CLOSEST) - _LOOSEST
+    agree = shared > _LOOSEST + closer * np.maximum(1 - np.arange(count) / _FADING, 0)
     agree[0] = False
     if anchored and count == len(reference):
         agree = np.append(agree, np.ones(REJOIN - 1, bool))
@@ -133,7 +136,7 @@ def _until_slip(leg: Track, reference: Track) -> int:
     leg_slips, reference_slips = own * np.cumsum(other[::-1])[::-1], other * np.cumsum(own)
     leg_right = 1 - np.cumsum(leg_slips) / leg_slips.sum()
     reference_right = np.cumsum(reference_slips) / reference_slips.sum()
-    gain = _worth(leg, leg_right) - _worth(reference, reference_right) - _UNCHANGED
+    gain = leg_right * (leg[:, LOST] == 0) - reference_right * (reference[:, LOST] == 0) - _UNCHANGED
     return int(np.argmax(np.cumsum(gain))) + 1
 
 
@@ -146,13 +149,9 @@ def _slipping(track: Track) -> NDArray[np.float64]:
     return np.where(edges, 1, np.where(lost, 0, doubt**_SHARPNESS)) + 1e-5
 
 
-def _worth(track: Track, right: NDArray[np.float64]) -> NDArray[np.float64]:
-    return (right + _WRONG * (1 - right)) * (track[:, LOST] == 0)
-
-
 def _until_better_find(leg: Track, reference: Track) -> int:
-    """With no keyframe ahead, the reference is right again only if it finds what the leg has lost."""
-    leg_found, found = leg[:, LOST] == 0, reference[:, LOST] == 0
-    finds = found & np.diff(found, prepend=True) & ~np.minimum.accumulate(leg_found)
-    lead = np.cumsum((reference[:, CONFIDENCE] * found - leg[:, CONFIDENCE] * leg_found)[::-1])[::-1] * finds
+    """With no keyframe ahead, the reference is right again only if it regains what the leg has lost."""
+    own, other = (track[:, CONFIDENCE] * (track[:, LOST] == 0) for track in (leg, reference))
+    finds = (other >= _SURE) & np.diff(other >= _SURE, prepend=True) & (np.minimum.accumulate(own) < _SURE)
+    lead = np.cumsum((other - own)[::-1])[::-1] * finds
     return int(np.argmax(lead)) if lead.max() > 0 else len(leg)
