@@ -92,6 +92,15 @@ def test_a_painted_target_has_the_place_and_size_that_were_asked_for(dataset, mo
         assert crop.sum() / 255 == pytest.approx(60**2 / 12, rel=0.1)
 
 
+def test_shifted_colours_stay_above_black(dataset):
+    still = Still(np.zeros((99, 99, 3), np.uint8), Box(30, 30, 40, 40), np.full((40, 40), 255, np.uint8))
+    view = View(still.pixels, still.box, still, True, np.column_stack([np.eye(3), np.full(3, -90)]))
+    scenario, cuts = Scenario([view] * 5, [still], 0), [(0, np.zeros(2), np.full(2, 3.0))]
+    assert (
+        painting.paint(Corpus(load_clips(dataset)), scenario, cuts, 24, np.random.default_rng(0)).min() == 0
+    )
+
+
 def test_an_interrupted_or_lengthened_run_reaches_the_same_weights(dataset, tmp_path, monkeypatch):
     sampler, steps, learn = SMALL.sampler(load_clips(dataset)), [], train.Run._learn
     monkeypatch.setattr(train, "export_onnx", lambda *_: None)

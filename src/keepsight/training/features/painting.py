@@ -11,7 +11,7 @@ from keepsight.training.matcher import colours, compositing
 from keepsight.training.matcher.compositing import Cutout, Matrix, Warp
 from keepsight.training.matcher.corpus import Corpus, cut_out
 from keepsight.training.matcher.scenarios import PAIR_OF, Scenario, View, any_scenario, distractor
-from keepsight.training.matcher.scenes import BLANK, STRAIGHT, on_square
+from keepsight.training.matcher.scenes import STRAIGHT, on_square
 
 OCCLUDED = 0.15  # the share of frames
 
@@ -59,7 +59,8 @@ def paint(
         phases = poses[index, 6:] - frequency * centre[[1, 0, 0, 1]]
         waves = np.column_stack([poses[index, 2:6] * unit[[0, 0, 1, 1]], frequency, phases])
         scene = Warp(compositing.placement(view.box, tuple(centre), tuple(shape), angle, False), waves)
-        compositing.draw_scene(canvas, view.pixels, scene, BLANK)
+        # On a plain ground, the picture's own outline would give the target's place away.
+        compositing.draw_scene(canvas, view.pixels, scene, corpus.target(own).pixels)
         for other in others:
             _paste_beside(canvas, *other, centre, shape, own.uniform(0.9, 1.6), own)
         if view.pasted:
@@ -69,7 +70,8 @@ def paint(
                 canvas, corpus.anything(own), colours.UNCHANGED, centre, shape, own.uniform(0.5, 0.9), own
             )
     rows = canvases[:, :, ::2] + canvases[:, :, 1::2]
-    return np.divide(rows[..., ::2] + rows[..., 1::2], 4, dtype=np.float32)
+    # A look-alike's colours may be shifted below black, where the network's logarithm has no value.
+    return np.divide(rows[..., ::2] + rows[..., 1::2], 4, dtype=np.float32).clip(0, 255)
 
 
 def _paste_target(
