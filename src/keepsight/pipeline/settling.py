@@ -20,6 +20,7 @@ _LEAD_IN = 10
 
 class _Claim(NamedTuple):
     track: Track
+    found: Flags
     #: The frames in which a person gave its box.
     keyed: Flags
 
@@ -28,7 +29,9 @@ def settle(
     tracks: Tracks, stretches: Sequence[Stretch], changed: Mapping[int, Flags], independent: bool
 ) -> None:
     """Where `changed` rows put two objects on one target, make one of them lost."""
-    claims = {id: _Claim(track, np.zeros(len(track), bool)) for id, track in tracks.items()}
+    claims = {
+        id: _Claim(track, track[:, LOST] == 0, np.zeros(len(track), bool)) for id, track in tracks.items()
+    }
     for stretch in stretches:
         if claim := claims.get(stretch.id):
             frames = [stretch.start] * bool(stretch.first) + [key.frame for key in stretch.corrections]
@@ -47,16 +50,16 @@ def settle(
             track[flags, CONFIDENCE], track[flags, LOST], track[flags, MASK] = 0, 1, 0
             touched = touched | flags
         known = last_found(track)
-        held = touched | touched[known]
+        held = np.flatnonzero(touched | touched[known])
         track[held, BOX] = track[known[held], BOX]
     hold_through_absences(tracks, stretches)
 
 
 def _losses(a: _Claim, b: _Claim, changed: Flags) -> tuple[Flags, Flags] | None:
     """The frames in which each gives way, if they compete at all."""
-    found = (a.track[:, LOST] == 0) & (b.track[:, LOST] == 0)
-    shared = changed & found
-    shared[shared] = overlaps(a.track[shared, BOX], b.track[shared, BOX]) > SAME_TARGET
+    found, shared = a.found & b.found, np.zeros(len(changed), bool)
+    frames = np.flatnonzero(changed & found)
+    shared[frames] = overlaps(a.track[frames, BOX], b.track[frames, BOX]) > SAME_TARGET
     if not shared.any() or any(
         drawn_inside(Box(*a.track[frame, BOX]), Box(*b.track[frame, BOX]), a.keyed[frame] and b.keyed[frame])
         for frame in np.flatnonzero((a.keyed | b.keyed) & found)

@@ -26,7 +26,8 @@ type MaskOf = Callable[[int], PackedMask | None]
 
 def blank_track(count: int) -> Track:
     """A frame that has no row has no time, and counts as lost."""
-    track = np.zeros((count, WIDTH))
+    # By columns, since most work on a whole track reads one of them.
+    track = np.zeros((count, WIDTH), order="F")
     track[:, TIME], track[:, LOST] = np.nan, 1
     return track
 

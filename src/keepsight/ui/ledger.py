@@ -42,7 +42,7 @@ class Ledger:
             if not courses[0].correction:
                 # So that the latest takes are those on show, with this batch laid over them.
                 self._takes.use(self.view().used)
-            self._view = None
+                self._view = None
             return self._takes.begin(courses, independent)
 
     def extend(

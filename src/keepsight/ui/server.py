@@ -3,6 +3,7 @@
 import json
 import secrets
 import socket
+import sys
 from importlib.resources import files
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from keepsight.ui.desk import Desk
 from keepsight.ui.edits import ConflictError
 
 _MAX_REQUEST_BYTES = 2**20
+_SWITCH_SECONDS = 0.0005
 _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript"}
 _STATUSES = {NotFoundError: 404, ConflictError: 409, KeepsightError: 400, ClientDisconnect: 400, OSError: 500}
 _HEADERS = {
@@ -114,7 +116,13 @@ class Server:
 
     def serve(self) -> None:
         """Until a signal, or `stop`."""
-        self._server.run([self._socket])
+        usual = sys.getswitchinterval()
+        # A request takes the GIL back many times, and would wait 5 ms each time for a view being made.
+        sys.setswitchinterval(_SWITCH_SECONDS)
+        try:
+            self._server.run([self._socket])
+        finally:
+            sys.setswitchinterval(usual)
 
     def stop(self) -> None:
         self._server.should_exit = True

@@ -203,10 +203,10 @@ class View:
                 track[start : start + len(rows)] = rows
         stale = np.flatnonzero(present & ~fresh & has_row(old))
         track[stale] = old[stale]
-        earlier[id], elsewhere = track.copy(), np.flatnonzero(~present)
+        earlier[id], elsewhere = track.copy("F"), np.flatnonzero(~present)
         earlier[id][elsewhere] = old[elsewhere]
         # Confidence 1 is the sign of a person's box, which a removed keyframe's no longer is.
-        track[~fresh, CONFIDENCE] = np.minimum(track[~fresh, CONFIDENCE], 0.999)
+        track[~fresh & (track[:, CONFIDENCE] == 1), CONFIDENCE] = 0.999
         for frame, key in self.work.objects[id].items():
             if key["box"] and not fresh[frame]:
                 track[frame] = 0, *key["box"], 1, 0, key.get("mask", 0) * self.tracker.gives_masks

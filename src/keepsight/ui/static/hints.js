@@ -37,12 +37,13 @@ export function hint() {
   if (chosen === null) return `Drag a box around ${fresh}.`;
   if (model.playing) return `Pause with Space where ${name} is wrong.`;
   if (estimate.state === ABSENT) return `Where ${name} is back in view, drag a box around it.`;
-  if (!lanes.tracked && !state.run)
-    return `Press T to track. Dragging redraws ${name}; N starts another object.`;
-  if (estimate.state === LOST) return `If you see ${name}, drag a box around it. If it has gone, press A.`;
+  if (estimate.state === LOST && !estimate.stale)
+    return `If you see ${name}, drag a box around it. If it has gone, press A.`;
   if (lanes.byId.get(chosen)?.looks.some(({ frame, what }) => frame === model.shown && what === "found")) {
     return `The tracker found ${name} again here. If this is not the one, draw it where it is, or press A.`;
   }
+  if (!lanes.tracked && !state.run)
+    return `Press T to track. Dragging redraws ${name}; N starts another object.`;
   return `Where ${name} is wrong, move its box or draw it again. N starts another object.`;
 }
 
