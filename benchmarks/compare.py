@@ -30,7 +30,7 @@ from keepsight.core.atomic import write_atomic
 from keepsight.evaluation.protocols import starts
 from keepsight.evaluation.tables import Table
 
-TRACKERS = ["default", "fast", "nano", "nanotrackv3", "fearxs", "lightfc"]
+TRACKERS = ["default", "fast", "accurate", "nano", "nanotrackv3", "fearxs", "lightfc"]
 REFERENCE = "opencv-nano"
 WARM_UP_FRAMES = 30
 FIGURES = {"auc": "AUC", "false_lost": "False lost", "wrong_unflagged": "Wrong"}

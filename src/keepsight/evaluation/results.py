@@ -39,7 +39,7 @@ class Results:
         path = self._path(sequence, start)
         text = box_text(run.boxes[_file_rows(run)] + pixel_shift(sequence.origin)).encode()
         values = {name: _as_json(getattr(run, name)[run.frames]) for name in PER_FRAME}
-        details = {"stamp": stamp, "boxes": hashlib.sha256(text).hexdigest(), **values}
+        details: dict[str, Any] = {"stamp": stamp, "boxes": hashlib.sha256(text).hexdigest(), **values}
         if run.masks:
             details["masks"] = [
                 (row, mask.size, mask.bounds, base64.b64encode(mask.bits).decode())

@@ -101,7 +101,7 @@ def _by_palette(colours: NDArray[np.uint8], path: Path) -> Labels:
     palette = Image.new("P", (1, 1))
     palette.putpalette(PALETTE)
     indexed = Image.fromarray(colours).quantize(palette=palette, dither=Image.Dither.NONE)
-    if not np.array_equal(indexed.convert("RGB"), colours):
+    if not np.array_equal(np.asarray(indexed.convert("RGB")), colours):
         raise KeepsightError(
             f"The mask {path} is in colour. Save it as an indexed PNG, or in black and white."
         )

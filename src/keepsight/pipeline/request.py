@@ -69,6 +69,8 @@ def track(
         raise KeepsightError(
             "Detections start their own objects: give no box, keyframes or backward with them."
         )
+    if detections is not None and masks:
+        raise KeepsightError("Masks need a box, a point or keyframes to start from, not detections.")
     if detections is None and min_score is not None:
         raise KeepsightError("A least score (--min-score) is for detections.")
     if not started and keyframes is None and detections is None:

@@ -88,4 +88,4 @@ def _appearance(view: View, inside: BoolArray) -> FloatArray:
     shares = inside.reshape(cells, -1, cells, len(inside) // cells).mean((1, 3), np.float32)
     # Less the crop's own mean, which has much the same direction in every picture.
     mean = np.tensordot(features, shares / max(shares.sum(), 1e-6) - 1 / cells**2)
-    return mean / max(np.linalg.norm(mean), 1e-6)
+    return mean / max(float(np.linalg.norm(mean)), 1e-6)

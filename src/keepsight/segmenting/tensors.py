@@ -1,8 +1,9 @@
 """The segmenter's graphs ship without weights. These are the tensors that fill them."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +23,8 @@ INTEGERS, SCALES = ":integers", ":scales"
 LIMIT = 63
 
 
-class Tensors(NamedTuple):
+@dataclass(frozen=True)
+class Tensors:
     """Quantising takes a fraction of a second, so the hub's file is all that is kept on disk."""
 
     path: Path

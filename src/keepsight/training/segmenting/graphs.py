@@ -105,7 +105,7 @@ def export_graphs(side: int, folder: Path) -> None:
     memories, pointers, points = ({0: Dim(name, min=2)} for name in ("memories", "pointers", "points"))
     bank = torch.zeros(3, (side // STRIDE) ** 2, 64), torch.arange(3), torch.zeros(5, 256), torch.zeros(5)
     prompt = torch.zeros(1), torch.zeros(3, 2), torch.arange(3)
-    parts = {
+    parts: dict[str, tuple[type[Part], tuple[Tensor, ...], Any]] = {
         "encoder": (Encoder, (torch.zeros(1, 3, side, side),), None),
         "attention": (Attention, (maps[2], *bank), ({}, memories, memories, pointers, pointers)),
         "decoder": (Decoder, (*maps, *prompt), ({}, {}, {}, {}, points, points)),
@@ -149,7 +149,7 @@ def _hollow(model: ir.Model, published: Mapping[str, Tensor]) -> None:
 
 def _quantise(model: ir.Model) -> None:
     """Give each linear layer 8-bit arithmetic, with the range of its input measured on every run."""
-    graph = model.graph
+    graph: Any = model.graph
     graph.opset_imports["com.microsoft"] = 1
     for product in [node for node in graph if node.op_type == "MatMul"]:
         rows, matrix = product.inputs
@@ -172,7 +172,8 @@ def _save(model: ir.Model, path: Path) -> list[str]:
     """Write it with the weights as external tensors, and return their names."""
     model = model.clone()
     names = []
-    for value in [value for value in model.graph.inputs if value.name.startswith("sam.")]:
+    inputs: list[Any] = list(model.graph.inputs)
+    for value in [value for value in inputs if value.name.startswith("sam.")]:
         model.graph.inputs.remove(value)
         if value.uses():
             value.name = value.name.removeprefix("sam.")

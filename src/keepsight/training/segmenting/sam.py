@@ -1,5 +1,7 @@
 """SAM 2.1 as transformers defines it, set to pictures of another size."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -16,8 +18,9 @@ MEAN, SPREAD = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[:, :
 
 def resize[C: (Sam2Config, Sam2VideoConfig)](config: C, side: int) -> C:
     """Set `config` to pictures of `side` pixels, a multiple of 32."""
-    config.vision_config.backbone_feature_sizes = [[side // step] * 2 for step in (4, 8, STRIDE)]
-    config.prompt_encoder_config.image_size = side
+    parts: Any = config
+    parts.vision_config.backbone_feature_sizes = [[side // step] * 2 for step in (4, 8, STRIDE)]
+    parts.prompt_encoder_config.image_size = side
     if isinstance(config, Sam2VideoConfig):
         config.image_size, config.memory_attention_rope_feat_sizes = side, [side // STRIDE] * 2
     return config
