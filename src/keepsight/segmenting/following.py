@@ -87,5 +87,5 @@ def _appearance(view: View, inside: BoolArray) -> FloatArray:
     features, cells = view.features[0], view.features.shape[-1]
     shares = inside.reshape(cells, -1, cells, len(inside) // cells).mean((1, 3), np.float32)
     # Less the crop's own mean, which has much the same direction in every picture.
-    mean = np.tensordot(features, shares / max(shares.sum(), 1e-6) - 1 / cells**2)
+    mean = np.tensordot(features, shares / max(float(shares.sum()), 1e-6) - 1 / cells**2)
     return mean / max(float(np.linalg.norm(mean)), 1e-6)

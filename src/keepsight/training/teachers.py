@@ -25,7 +25,7 @@ LINKED = 0.3  # the overlap by which a detection continues an object
 class Teachers:
     def __init__(self) -> None:
         self._detector = DetrForObjectDetection.from_pretrained(DETECTOR).eval()
-        self._detector.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._detector.to(memory_format=torch.channels_last)
         config = resize(Sam2Config.from_pretrained(SAM.repository, revision=SAM.revision), SEGMENTER_SIDE)
         self._segmenter = Sam2Model.from_pretrained(
             SAM.repository, revision=SAM.revision, config=config
