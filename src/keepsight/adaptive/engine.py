@@ -52,6 +52,9 @@ class AdaptiveEngine(Engine[Seen]):
     """In doubt it consults, and when lost it searches, whatever the action."""
 
     settings: AdaptiveSettings
+    _motion: Motion
+    _known: Box  # the last box that was believed
+    _search: Search | None
     action_count = len(Action)
     state_shape = (len(signals.NAMES),)
 
@@ -168,7 +171,8 @@ class AdaptiveEngine(Engine[Seen]):
 
     def _seek(self, frame: Frame) -> Steps[Proposal]:
         if self._search is None:
-            self._search = Search(frame, Box.from_centre(*self._known.centre, *self._history.usual_size))
+            w, h = self._history.usual_size
+            self._search = Search(frame, Box.from_centre(*self._known.centre, w, h))
         candidate = yield from self._search.best(
             frame, self.matcher, self.settings.search_windows, self._taken
         )
@@ -208,7 +212,7 @@ class AdaptiveEngine(Engine[Seen]):
     def _restart(self, frame: Frame, box: Box) -> None:
         """Begin a stretch of tracking."""
         self._motion, self._known = Motion(box), box
-        self._search: Search | None = None
+        self._search = None
         self._quick.start(frame, box)
 
     def _learn(self, frame: Frame, peak: Peak, proposal: Proposal, frames: int, refresh: bool) -> None:

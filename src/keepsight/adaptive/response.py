@@ -1,7 +1,7 @@
 """From the matcher's response over a window to one candidate."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -124,7 +124,7 @@ def _avoiding(
     return cells
 
 
-_overlap = kernel(nogil=False, inline="always")(overlap)
+_overlap: Callable[..., float] = kernel(nogil=False, inline="always")(overlap)
 
 
 @kernel(nogil=False, fastmath=True)

@@ -1,6 +1,7 @@
 """The settings of `default` and `fast`."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from keepsight.core.settings import Settings, setting
 
@@ -19,7 +20,7 @@ class AdaptiveSettings(Settings):
     search_windows: int = setting(2, 1, 64)  # looked at in each frame while the target is lost
 
 
-FAST = {
+FAST: dict[str, Any] = {
     "price": 0.14,
     "longest_gap": 8,
     "period": 4.5,

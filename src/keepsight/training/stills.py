@@ -48,9 +48,9 @@ def on_disk(stills: Iterable[Still]) -> list[Still]:
     cache_folder().mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryFile(dir=cache_folder()) as file:
         places = []
-        for pixels, *rest in stills:
-            places.append((file.tell(), pixels.shape, rest))
-            file.write(pixels.tobytes())
+        for still in stills:
+            places.append((file.tell(), still.pixels.shape, still[1:]))
+            file.write(still.pixels.tobytes())
         if not places:
             return []
         file.flush()
@@ -112,9 +112,12 @@ def _shrunk(picture: Image.Image, instance: Instance, body: Instance | None = No
     if body is None or body.mask is None:
         return Still(pixels, placed, np.array(mask))
     whole = _levels(body.mask, size, (left, top, right, bottom))
-    x0, y0, x1, y1 = corners = tuple(map(float, whole.getbbox() or (0, 0, *size)))
+    x0, y0, x1, y1 = map(float, whole.getbbox() or (0, 0, *size))
     return Still(
-        pixels, placed, np.array(mask), (Box(x0, y0, x1 - x0, y1 - y0), np.array(whole.crop(corners)))
+        pixels,
+        placed,
+        np.array(mask),
+        (Box(x0, y0, x1 - x0, y1 - y0), np.array(whole.crop((x0, y0, x1, y1)))),
     )
 
 

@@ -73,9 +73,8 @@ class EditedEpisodes:
                 twin, target = random.random() < 0.4, Still(frame.pixels, box)
                 cutout = cut_out(target if twin else self._corpus.rival(random, target))
                 colour_map = colours.disguise(random) if twin else colour_map
-            place = Box.from_centre(
-                *(box.centre + (miss + speed * (time - meeting)) * box[2:]), growth * box.w, growth * box.h
-            )
+            x, y = box.centre + (miss + speed * (time - meeting)) * box[2:]
+            place = Box.from_centre(x, y, growth * box.w, growth * box.h)
             pixels = frame.pixels.copy()
             if time:
                 _paste(pixels, cutout, place, time, colour_map)

@@ -2,8 +2,8 @@
 
 import copy
 import math
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -91,7 +91,9 @@ def gather(
             state = following
             advance(1)
     kinds = (np.float32, np.float32, np.int64, np.float32, np.bool_)
-    columns = (np.array(column, kind) for column, kind in zip(zip(*steps, strict=True), kinds, strict=True))
+    columns: Iterator[NDArray[Any]] = (
+        np.array(column, kind) for column, kind in zip(zip(*steps, strict=True), kinds, strict=True)
+    )
     return Steps(*columns), Cases(*(np.array(column, np.float32) for column in zip(*cases, strict=True)))
 
 

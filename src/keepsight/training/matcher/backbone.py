@@ -65,7 +65,7 @@ class Backbone(nn.Module):
 
     def __init__(self, pretrained: bool) -> None:
         super().__init__()
-        model = timm.create_model(MODEL, pretrained=pretrained)
+        model: Any = timm.create_model(MODEL, pretrained=pretrained)
         self.layers = nn.Sequential(nn.Sequential(model.conv_stem, model.bn1), *model.blocks[:3])
         with torch.no_grad():
             self._fold(model.pretrained_cfg["mean"], model.pretrained_cfg["std"])
@@ -81,10 +81,14 @@ class Backbone(nn.Module):
 
     def _fold(self, mean: tuple[float, ...], spread: tuple[float, ...]) -> None:
         kinds = nn.Conv2d | nn.BatchNorm2d
-        layers = [(name, layer) for name, layer in self.layers.named_modules() if isinstance(layer, kinds)]
+        layers: list[tuple[str, Any]] = [
+            (name, layer) for name, layer in self.layers.named_modules() if isinstance(layer, kinds)
+        ]
         for (name, conv), (norm_name, norm) in pairwise(layers):
             if not isinstance(conv, nn.Conv2d):
                 continue
+            weight: Tensor
+            bias: Tensor
             weight, bias = nn.utils.fuse_conv_bn_weights(
                 conv.weight, None, norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
             )

@@ -42,7 +42,7 @@ class Corpus:
         if random.random() < self.still_share * 1.3:
             return pick(random, self.stills)
         clip = self.clip(random)
-        return moment(clip, pick(random, clip.present))
+        return moment(clip, int(clip.present[random.integers(len(clip.present))]))
 
     def neighbour(self, random: Generator, index: int) -> Still:
         """A still near number `index`. Neighbours by name, or in one picture, are often of one kind."""
@@ -71,7 +71,7 @@ class Corpus:
 
 def pick[T](random: Generator, items: Sequence[T]) -> T:
     """Far quicker than `Generator.choice`, which makes an array of `items`."""
-    return items[random.integers(len(items))]
+    return items[int(random.integers(len(items)))]
 
 
 def moment(clip: Clip, index: int) -> Still:
