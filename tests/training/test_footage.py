@@ -62,7 +62,7 @@ def test_the_teachers_outline_a_real_person(shared):
     frames = [image[:, :, ::-1] for image in sequence.pictures(range(0, 6))][::5]
     boxes = [
         [next(outlined(mask)).box for mask in masks]
-        for masks in Teachers()(frames)
+        for masks in Teachers()(np.stack(frames))
         if masks.any((1, 2)).all()
     ]
     assert max(min(map(overlap, own, sequence.truth[[0, 5]], strict=True)) for own in boxes) > 0.6

@@ -61,7 +61,7 @@ def labelled_shots(video: Path) -> Iterator[tuple[list[Image.Image], NDArray[np.
         pictures = [Image.fromarray(shot[index][:, :, ::-1]) for index in chosen]
         for picture in pictures:
             picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
-        frames = np.stack(pictures)
+        frames = np.stack([np.asarray(picture) for picture in pictures])
         cache = cache_folder() / f"masks-{hashlib.sha256(frames.data).hexdigest()[:24]}.npz"
         if not cache.exists():
             masks = _teachers()(frames)

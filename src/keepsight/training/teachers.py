@@ -32,10 +32,10 @@ class Teachers:
         ).eval()
 
     @torch.inference_mode()
-    def __call__(self, frames: Sequence[NDArray[np.uint8]]) -> NDArray[np.bool_]:
-        """(objects, frames, H, W) masks for RGB frames of one shot. A doubtful one is empty."""
+    def __call__(self, frames: NDArray[np.uint8]) -> NDArray[np.bool_]:
+        """(objects, frames, H, W) masks for the RGB frames of one shot. A doubtful one is empty."""
         height, width = frames[0].shape[:2]
-        images = (torch.from_numpy(np.stack(frames)).permute(0, 3, 1, 2) / 255 - MEAN) / SPREAD
+        images = (torch.from_numpy(frames).permute(0, 3, 1, 2) / 255 - MEAN) / SPREAD
         zoom = (DETECTOR_AREA / (height * width)) ** 0.5
         with mixed_precision(images.device):
             found = self._detector(_resized(images, round(height * zoom), round(width * zoom)))

@@ -58,7 +58,7 @@ class _Encoder(_Graph):
 @torch.no_grad()
 def export_matcher(net: MatcherNet, folder: Path) -> None:
     """The graphs take a batch of any length, of crops up to `WIDE` pixels a side."""
-    net.eval().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    net.eval().to(memory_format=torch.contiguous_format)
     crop = 255 * torch.rand(3, 3, NARROW, NARROW, generator=torch.Generator().manual_seed(0))
     keys, filtered, *_ = net.embed(crop)
     box = torch.tensor([[54.0, 74.0, 46.0, 55.0]] * len(crop))

@@ -44,9 +44,9 @@ def draw_batch(
     maps = count, 1, size // 4, size // 4
     shapes = (count, 3, size, size), (count, 2), maps, (count, 4), count, maps, count
     floats = [np.zeros(shape, np.float32) for shape in (*shapes, (memories, 4), (count, memories))]
-    batch = Batch(
-        *floats[:-2], np.zeros(memories, np.int64), floats[-2], np.zeros((count, 2), np.int64), floats[-1]
-    )
+    sources, views = np.zeros(memories, np.int64), np.zeros((count, 2), np.int64)
+    arrays: list[NDArray[Any]] = [*floats[:-2], sources, floats[-2], views, floats[-1]]
+    batch = Batch(*arrays)
     for group in range(groups):
         scenario = (any_scenario if augment else real)(corpus, random)
         painter = Painter(corpus, random, scenario, size, augment)
@@ -69,7 +69,7 @@ def draw_batch(
             shares = random.dirichlet((2, 2, 2)).astype(np.float32)
             batch.views[i] = base + first, base + recent
             np.add.at(batch.shares[i], base + np.array(slots), shares)
-            counts = sum(share * histograms[slot] for slot, share in zip(slots, shares, strict=True))
+            counts: Any = sum(share * histograms[slot] for slot, share in zip(slots, shares, strict=True))
             batch.colours[i, 0] = colour.likelihood(batch.crops[i], counts)
     return batch
 
