@@ -150,6 +150,8 @@ class _Slowing(FixedPolicy):
 def command(*arguments):
     """`keepsight ui` in a process of its own, with the slow tracker."""
     program = (
+        # Under nohup, the process would inherit an ignored SIGHUP.
+        "import signal; hasattr(signal, 'SIGHUP') and signal.signal(signal.SIGHUP, signal.SIG_DFL);"
         "import served, keepsight.pipeline.multi as multi; multi.as_tracker = served.slow_tracker;"
         "import keepsight.cli.app as app; app.main()"
     )

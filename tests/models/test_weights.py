@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -8,6 +9,13 @@ from keepsight.models import weights
 SHIPPED = sorted(
     path for path in weights.FOLDER.rglob("*") if path.suffix in (".onnx", ".npz", ".safetensors")
 )
+
+# The segmenter's graphs hold no trained weights: the hub's fill them, and a parity test checks them.
+TRAINED = [
+    path
+    for path in SHIPPED
+    if not re.fullmatch(r"(encoder|decoder|attention|memoriser)-(int8-)?\d+", path.stem)
+]
 
 
 @pytest.fixture
@@ -19,7 +27,7 @@ def trained(tmp_path):
     return path
 
 
-@pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.name)
+@pytest.mark.parametrize("path", TRAINED, ids=lambda path: path.name)
 def test_shipped_files_match_their_manifests(path):
     manifest = weights.read_manifest(path)
     assert manifest["command"].startswith("keepsight train")

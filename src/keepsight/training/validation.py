@@ -22,6 +22,6 @@ def track_clip(tracker: Tracker, clip: Clip, limit: int) -> tuple[NDArray[np.flo
     return np.array([truth[0], *boxes]), truth
 
 
-def clip_scores(tracker: Tracker, clips: Sequence[Clip]) -> NDArray[np.float64]:
-    """Each clip's success AUC over its first MAX_FRAMES."""
-    return np.array([metrics.auc(*track_clip(tracker, clip, MAX_FRAMES)) for clip in clips])
+def clip_scores(tracker: Tracker, clips: Sequence[Clip], limit: int = MAX_FRAMES) -> NDArray[np.float64]:
+    """Each clip's success AUC over its first `limit` frames."""
+    return np.array([metrics.auc(*track_clip(tracker, clip, limit)) for clip in clips])

@@ -39,7 +39,20 @@ def test_the_command_writes_a_folder_that_loads(tmp_path, monkeypatch):
     monkeypatch.setattr("keepsight.training.segmenting.rollouts.GAPS", (2,))
     write_sequence(tmp_path / "data" / "clip", 12)
     assert (
-        run(["train", "accurate", str(tmp_path / "data"), "-o", str(tmp_path / "w"), "--episodes", "1"]) == 0
+        run(
+            [
+                "train",
+                "accurate",
+                str(tmp_path / "data"),
+                "-o",
+                str(tmp_path / "w"),
+                "--episodes",
+                "1",
+                "--val",
+                str(tmp_path / "data"),
+            ]
+        )
+        == 0
     )
     assert (
         keepsight.create("accurate", weights=tmp_path / "w").fingerprint()

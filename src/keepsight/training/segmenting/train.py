@@ -6,6 +6,7 @@ import torch
 
 from keepsight import datasets
 from keepsight.models import weights
+from keepsight.presets import create
 from keepsight.segmenting import signals
 from keepsight.segmenting.arbiter import NetworkArbiter
 from keepsight.segmenting.building import ARBITER, POLICY, make_engine
@@ -19,12 +20,16 @@ from keepsight.training.progress import progress_bar
 from keepsight.training.segmenting.episodes import MixedEpisodes
 from keepsight.training.segmenting.fitting import fit_arbiter, fit_policy
 from keepsight.training.segmenting.rollouts import gather, joined, untrained_arbiter
+from keepsight.training.validation import clip_scores
 
+VALIDATION_FRAMES = 50  # of each sequence
 ROUNDS = 3  # each gathers experience under the last one's arbiter, then refits on all of it
 
 
-def train_accurate(dataset: Path, output: Path, episodes: int, seed: int, settings: AccurateSettings) -> None:
-    """Write a folder for the `weights` setting, resuming from its checkpoint."""
+def train_accurate(
+    dataset: Path, validation: Path | None, output: Path, episodes: int, seed: int, settings: AccurateSettings
+) -> dict[str, float]:
+    """Write a folder for the `weights` setting, resuming from its checkpoint. Gives validation scores."""
     sequences = datasets.load(dataset)
     source = MixedEpisodes(sequences, EditedEpisodes(load_clips(dataset)))
     engine = make_engine(settings, untrained_arbiter, {}, torch.get_num_threads())
@@ -51,14 +56,26 @@ def train_accurate(dataset: Path, output: Path, episodes: int, seed: int, settin
     export_onnx(fit_policy(experience), [torch.from_numpy(experience["states"][:1])], output / POLICY)
 
     inputs = {ARBITER: [*signals.EVIDENCE, *signals.EDGE_EVIDENCE], POLICY: list(signals.NAMES)}
-    for name, names in inputs.items():
-        weights.write_manifest(
-            output / name,
-            command=command_line("accurate", {"episodes": episodes, "seed": seed}, settings),
-            seed=seed,
-            data=f"{dataset.resolve().name}: {len(sequences)} targets, {len(experience['truth'])} cases",
-            validation={},
-            settings=settings.as_dict(),
-            signature=engine.signature(),
-            inputs=names,
-        )
+
+    def describe(scores: dict[str, float]) -> dict[str, float]:
+        for name, names in inputs.items():
+            weights.write_manifest(
+                output / name,
+                command=command_line("accurate", {"episodes": episodes, "seed": seed}, settings),
+                seed=seed,
+                data=f"{dataset.resolve().name}: {len(sequences)} targets, {len(experience['truth'])} cases",
+                validation=scores,
+                settings=settings.as_dict(),
+                signature=engine.signature(),
+                inputs=names,
+            )
+        return scores
+
+    # A folder opens only with its manifests, so it gets them before it is scored.
+    describe({})
+    return describe(validate(output, settings, validation)) if validation else {}
+
+
+def validate(folder: Path, settings: AccurateSettings, dataset: Path) -> dict[str, float]:
+    tracker = create("accurate", **settings.as_dict() | {"weights": folder})
+    return {"auc": round(float(clip_scores(tracker, load_clips(dataset), VALIDATION_FRAMES).mean()), 2)}
