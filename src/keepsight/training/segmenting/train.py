@@ -1,6 +1,7 @@
 """`keepsight train accurate`: the arbiter and the policy. The segmenter and the tracker stay as they are."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -77,5 +78,6 @@ def train_accurate(
 
 
 def validate(folder: Path, settings: AccurateSettings, dataset: Path) -> dict[str, float]:
-    tracker = create("accurate", **settings.as_dict() | {"weights": folder})
+    options: dict[str, Any] = settings.as_dict() | {"weights": folder}
+    tracker = create("accurate", **options)
     return {"auc": round(float(clip_scores(tracker, load_clips(dataset), VALIDATION_FRAMES).mean()), 2)}
