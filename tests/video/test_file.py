@@ -5,6 +5,7 @@ from footage import UNEVEN, number_of, numbered, numbered_video, write_video
 
 from keepsight.core.errors import EndedEarlyError, KeepsightError
 from keepsight.video import open_source, spool
+from keepsight.video.decoding import is_disposable
 from keepsight.video.file import VideoFile
 
 KINDS = {
@@ -43,6 +44,31 @@ def test_seeking_does_not_decode_from_the_top(tmp_path, name, monkeypatch):
     source.count()
     monkeypatch.delattr(VideoFile, "_from_beginning")
     assert [number_of(picture.image) for picture in source.frames(99)] == list(range(99, 120))
+
+
+def test_a_seek_takes_over_the_last_ones_decoder_but_never_one_in_use(tmp_path, monkeypatch):
+    source = open_source(numbered_video(tmp_path / "a.mp4", 120), threads=3)
+    assert seen(source.frames(118, 120))[0][1] == 118
+    with monkeypatch.context() as patch:
+        patch.delattr(VideoFile, "_reopen")
+        first = source.frames(40)
+        assert number_of(next(first).image) == 40
+    pairs = zip(first, source.frames(90), strict=False)
+    assert [(number_of(a.image), number_of(b.image)) for a, b in pairs] == [
+        (41 + n, 90 + n) for n in range(30)
+    ]
+
+
+@pytest.mark.parametrize(("name", "framed"), [("a.mp4", True), ("a.mkv", True), ("a.ts", False)])
+def test_only_the_packets_that_the_decoder_would_skip_are_disposable(tmp_path, name, framed):
+    path = numbered_video(tmp_path / name, options={"x264-params": "b-adapt=0:slices=2"})
+    with av.open(path) as container:
+        context = container.streams.video[0].codec_context
+        packets = [packet for packet in container.demux(video=0) if packet.size]
+        kept = {packet.pts for packet in packets if not is_disposable(bytes(packet), context.extradata)}
+        context.skip_frame = "NONREF"
+        needed = {frame.pts for packet in [*packets, None] for frame in context.decode(packet)}
+    assert len(needed) < len(packets) and kept == (needed if framed else {packet.pts for packet in packets})
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])

@@ -23,6 +23,8 @@ READING_OPTIONS = {"merge_pmt_versions": "1"}
 _STILL = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.still_image
 # Enough packets to tell a thumbnail from a video.
 _SAMPLE_PACKETS = 200
+# `nal_ref_idc`, in the first byte of an H.264 unit.
+_REFERRED_TO = 0x60
 
 
 def open_file(path: Path, *, probe: bool = True) -> InputContainer:
@@ -102,6 +104,16 @@ def stated_rate(container: InputContainer, stream: VideoStream) -> float:
     return float(header or stream.average_rate or stream.guessed_rate or DEFAULT_FPS)
 
 
+def is_disposable(packet: bytes, extradata: bytes | None) -> bool:
+    """Whether an H.264 packet, framed as in MP4, holds only units that no other frame refers to."""
+    if not extradata or len(extradata) < 5 or extradata[0] != 1:
+        return False
+    width, at = 1 + extradata[4] % 4, 0
+    while at + width < len(packet) and not packet[at + width] & _REFERRED_TO:
+        at += width + int.from_bytes(packet[at : at + width])
+    return at == len(packet)
+
+
 def decode(
     container: InputContainer, stream: VideoStream, packets: Packets | None = None, wanted: int | None = None
 ) -> Generator[av.VideoFrame]:
@@ -130,6 +142,9 @@ def decode(
             if packet.size and packet.stream_index == stream.index:
                 if skipping and (packet.pts is None or packet.pts >= (wanted or 0)):
                     stream.codec_context.skip_frame, skipping = "DEFAULT", False
+                # The decoder would skip it too, but in the turn of a thread that could be at work.
+                if skipping and is_disposable(bytes(packet), stream.codec_context.extradata):
+                    continue
                 try:
                     frames = stream.decode(packet)
                 except av.InvalidDataError:
