@@ -27,7 +27,16 @@ COUNT = 100
 # The first square leaps aside in frames 40 to 59, further than the tracker looks. The second goes its way.
 LEAPING = [(20 + frame, 20 + 60 * (40 <= frame < 60)) for frame in range(COUNT)]
 STEADY = [(40 + 2 * frame, 150) for frame in range(COUNT)]
+_PATIENCE = 90
 _OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def until(read, expected=True):
+    """Wait for `read()` to give `expected`."""
+    deadline = time.monotonic() + _PATIENCE
+    while (value := read()) != expected and time.monotonic() < deadline:
+        time.sleep(0.02)
+    assert value == expected, f"{value!r} is not {expected!r}"
 
 
 def box_at(path, frame):
@@ -118,7 +127,8 @@ class Served:
 @contextmanager
 def serving(video, root, make=cheap_tracker, **setup):
     """One start of the command, with tracking in a thread."""
-    with closing(Desk(root, Setup(make, apart=False, **setup))) as desk, closing(Server(desk)) as server:
+    setup = Setup(make, apart=False, **{"slow_jump": np.inf} | setup)
+    with closing(Desk(root, setup)) as desk, closing(Server(desk)) as server:
         if video:
             desk.open(video)
         thread = threading.Thread(target=server.serve)

@@ -2,15 +2,14 @@
 
 import os
 import shutil
-import time
 
 import numpy as np
 import pytest
 from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
+from served import until
 
-_PATIENCE = 90
 _CHROMIUM_FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync --window-size=1100,800"
@@ -45,14 +44,6 @@ def start_browser(name, downloads):
     for key, value in preferences.items():
         options.set_preference(key, value)
     return webdriver.Firefox(options, webdriver.FirefoxService(driver))
-
-
-def until(read, expected=True):
-    """Wait for `read()` to give `expected`."""
-    deadline = time.monotonic() + _PATIENCE
-    while (value := read()) != expected and time.monotonic() < deadline:
-        time.sleep(0.02)
-    assert value == expected, f"{value!r} is not {expected!r}"
 
 
 class Tab:

@@ -15,6 +15,7 @@ from keepsight.cli.app import run
 from keepsight.core.masks import PackedMask
 from keepsight.evaluation.mask_metrics import region_similarity
 from keepsight.formats.masks import read_labels
+from keepsight.segmenting.segmenter import Segmenter
 
 COUNT = 5
 RED = [disc(40 + 5 * frame, 60, 56) for frame in range(COUNT)]
@@ -51,6 +52,21 @@ def test_a_point_to_avoid_leaves_a_part_out_and_changes_nothing():
     assert both[hat].mean() > 0.8 > 0.2 > one[hat].mean()
     estimate = tracker.update(FRAMES[1])
     assert estimate.mask is None and overlap(estimate.box, PackedMask.of(BLUE[1]).box) > 0.7
+
+
+def test_only_what_may_be_a_small_object_costs_a_near_view(monkeypatch):
+    made, view, tracker = [], Segmenter.view, keepsight.create("accurate")
+    monkeypatch.setattr(Segmenter, "view", lambda *arguments: made.append(1) or view(*arguments))
+    distance = np.hypot(*np.ogrid[-300:276, -400:560])
+
+    def click(frame, radius):
+        made.clear()
+        frame[distance < radius] = 30, 40, 230
+        return tracker.segment(frame, points=[(400, 300)]).mask
+
+    small = click(np.array(Image.fromarray(ground(0)).resize((960, 576))), 9)
+    assert region_similarity(small, distance < 9) > 0.8 and len(made) == 2
+    assert click(np.tile(ground(0), (3, 3, 1)), 80)[distance < 75].all() and len(made) == 1
 
 
 def test_other_trackers_take_a_masks_box_but_no_points():

@@ -11,6 +11,12 @@ def clip(tmp_path_factory):
     return blob_video(tmp_path_factory.mktemp("ui") / "a & <b>.mp4", LEAPING, STEADY)
 
 
+@pytest.fixture(autouse=True)
+def _prompt_proxy(monkeypatch):
+    """Beside other tests, there is no spare processor time."""
+    monkeypatch.setattr("keepsight.ui.proxy.NICENESS", 0)
+
+
 @pytest.fixture
 def serve(clip, tmp_path):
     """Each use is one start of the server, on the same saved work."""

@@ -1,11 +1,14 @@
 """In a browser: drawing, stepping and zooming do what was asked, and nothing else."""
 
+import threading
 import time
 
 import pytest
-from served import LEAPING, STEADY, box_at
+from served import LEAPING, STEADY, box_at, cheap_tracker, until
 
+from keepsight import KeepsightError
 from keepsight.ui.previews import Previews
+from keepsight.ui.view import View
 
 Keys = pytest.importorskip("selenium.webdriver").Keys
 
@@ -116,3 +119,50 @@ def test_clicks_pick_and_refine_an_object_and_masks_show_on_the_picture(tab, ser
     tab.go_to(20)
     assert tab.colour_at(*(at + 12 for at in STEADY[20])) == tinted
     assert b"points,avoid\n0,,,,,1,,(4" in tab.export("keyframes")
+
+
+def test_a_clicks_mask_does_not_wait_for_the_tracks(tab, server, monkeypatch):
+    tab.open(server).press("c")
+    tab.expect("#hint", "Click on the object to follow.")
+    release, lanes, (x, y) = threading.Event(), View.lanes, STEADY[0]
+    monkeypatch.setattr(View, "lanes", lambda view: release.wait(180) and lanes(view))
+    tab.module("actions", "m.placeClick(arguments[0], false)", [x + 3, y + 3])
+    assert tab.module("model", "m.model.masks.get(1).bounds") == box_at(STEADY, 0)
+    release.set()
+
+
+def test_a_click_waits_for_the_model_on_its_own_frame_and_holds_up_no_other_edit(tab, serve):
+    release = threading.Event()
+
+    def downloading(spec):
+        return ("masks" not in spec or release.wait(90)) and cheap_tracker(spec)
+
+    with serve(make=downloading) as server:
+        tab.open(server).press("c")
+        tab.expect_part("#hint.busy", "Loading the model")
+        tab.module("actions", "void m.placeClick(arguments[0], false)", [at + 3 for at in STEADY[0]])
+        tab.go_to(30)
+        tab.find("#backward").click()
+        until(lambda: server.state()["settings"]["backward"])
+        assert not server.keyframes()
+        release.set()
+        until(server.keyframes, {1: {0: box_at(STEADY, 0)}})
+
+
+def test_a_model_that_cannot_be_loaded_is_reported_and_tracking_can_be_tried_again(tab, serve):
+    online = threading.Event()
+
+    def make(spec):
+        if not online.is_set():
+            raise KeepsightError("There is no network.")
+        return cheap_tracker(spec)
+
+    with serve(make=make) as server:
+        tab.open(server).press("c")
+        tab.expect("#notice.problem span", "There is no network.")
+        tab.drag(box_at(STEADY, 0))
+        tab.press("t")
+        tab.expect("#failure p", "There is no network.")
+        online.set()
+        tab.track()
+        tab.expect("#failure")

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 from blobs import SIDE, ground
 from footage import UNEVEN, write_video
-from served import LEAPING, STEADY
+from served import LEAPING, STEADY, until
 
+from keepsight.ui.previews import Previews
 from keepsight.video import open_source
 from keepsight.video.writer import VideoWriter
 
@@ -93,3 +94,18 @@ def test_wide_covers_are_shown_before_a_hidden_video_is_made_which_can_be_cancel
         images = [frame.to_ndarray(format="gray") for frame in container.decode(video=0)]
     assert max(image[y + 8, x + 8] for image, (x, y) in zip(images, STEADY, strict=True)) < 30
     assert images[50][LEAPING[50][::-1]] < 30
+
+
+def test_after_a_slow_jump_the_proxy_shows_the_wanted_frame_until_the_video_does(tab, serve, monkeypatch):
+    with serve(slow_jump=0) as server:
+        tab.open(server).go_to(99)
+        until(lambda: server.desk.session._proxy.get(99) is not None)
+        release, get = threading.Event(), Previews.get
+        monkeypatch.setattr(Previews, "is_near", lambda *_: False)
+        monkeypatch.setattr(Previews, "get", lambda *arguments: release.wait(90) and get(*arguments))
+        for frame in (45, 70):
+            tab.go_to(frame)
+            x, y = STEADY[frame]
+            assert min(tab.colour_at(x + 8, y + 8)) > 220 and tab.module("model", "m.model.rough")
+        release.set()
+        until(lambda: tab.module("model", "[m.model.shown, m.model.rough]"), [70, False])

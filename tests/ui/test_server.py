@@ -2,11 +2,16 @@ import json
 import re
 import signal
 import sys
+from contextlib import closing
 
 import pytest
-from served import LEAPING, STEADY, Served, box_at, command
+from served import LEAPING, STEADY, Served, box_at, cheap_tracker, command
 
-from keepsight import KeepsightError
+from keepsight import KeepsightError, Tracker
+from keepsight.ui import edits
+from keepsight.ui.session import Session
+from keepsight.ui.worker import Setup
+from keepsight.video import open_source
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
@@ -132,3 +137,12 @@ def test_undo_leaves_what_another_tab_has_changed_since_and_outlasts_a_restart(s
         edit("c", "label", id=1, text="van")
         edit("c", "redo")
         assert server.keyframes() == {1: {0: boxes[0], 5: boxes[2]}}
+
+
+def test_clicks_use_the_model_that_the_command_line_names(clip, tmp_path, monkeypatch):
+    monkeypatch.setattr(Tracker, "fingerprint", lambda _: "")
+    made, named = [], "accurate,masks=true,segmenter=offline"
+    setup = Setup(lambda spec: made.append(spec) or cheap_tracker(spec), apart=False)
+    with closing(Session(open_source(clip), tmp_path, setup, named)) as session:
+        session.edit("-", edits.Click(kind="click", frame=0, point=STEADY[0]))
+        assert set(made) == {named} and len(session.state("-")["objects"]) == 1

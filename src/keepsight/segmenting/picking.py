@@ -25,6 +25,7 @@ DOUBTED, CERTAIN = 0.3, 0.9  # qualities: of the whole, and of another reading t
 SPANNING = 0.9  # of the view's width: what is wider is taken for ground
 NEAR = 0.2  # of the frame's side: the window in which a small object is looked for
 SMALL, CLEARLY = 0.4, 0.7  # the most of that window's side that it spans, and the least quality
+LOOSELY = 0.5  # of that side: on the wide view, a small object's whole takes in some of its surroundings
 
 
 def pick(segmenter: Segmenter, frame: Frame, start: Box) -> PackedMask:
@@ -64,7 +65,7 @@ def _from_clicks(segmenter: Segmenter, frame: Frame, bounds: Box, clicks: Clicks
     view = segmenter.overview(frame)
     readings = segmenter.prompt(view, clicks)
     side = NEAR * math.sqrt(frame.width * frame.height)
-    if max(bounds.w, bounds.h) < SMALL * side:
+    if max(bounds.w, bounds.h) < SMALL * side and _may_be_small(readings, side):
         near = segmenter.view(frame, within(Box.from_centre(*bounds.centre, side, side), frame))
         if _is_small((others := segmenter.prompt(near, clicks))[WHOLE], readings[WHOLE]):
             view, readings = near, others
@@ -80,6 +81,14 @@ def _from_clicks(segmenter: Segmenter, frame: Frame, bounds: Box, clicks: Clicks
     box = _reach(_best(readings, clicks, grow), on, LAX / 2 * grow) or bounds
     close = segmenter.view(frame, around(box, CLICK_CONTEXT))
     return _best(segmenter.prompt(close, corners(box) + clicks), clicks, grow).without_specks()
+
+
+def _may_be_small(readings: list[Reading], side: float) -> bool:
+    """Whether the wide view gives nothing, the ground, or something small. A near view doubles the wait."""
+    clear, whole = readings[CLEAR], readings[WHOLE].outline
+    if not whole.box or whole.cut or whole.box.side < LOOSELY * side:
+        return True
+    return bool(clear.quality > CLEARLY and clear.outline.box and clear.outline.box.side < SMALL * side)
 
 
 def _is_small(near: Reading, far: Reading) -> bool:

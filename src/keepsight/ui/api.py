@@ -10,6 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 
 from keepsight.core.errors import KeepsightError
+from keepsight.core.masks import PackedMask
 from keepsight.pipeline.merge import MASK
 from keepsight.ui import edits
 from keepsight.ui.desk import Desk
@@ -56,8 +57,13 @@ def make_api(desk: Desk) -> APIRouter:
 
     @api.post("/{key}/edits")
     def edit(key: str, request: Annotated[edits.Request, Body()], tab: Tab = "-") -> Response:
-        done = desk.current(key).edit(tab, request)
+        session = desk.current(key)
+        done = session.edit(tab, request)
         did = done and {"title": done.title, "id": done.id, "frame": done.frame}
+        if did and done and isinstance(request, edits.Click):
+            # So that the tab need not wait for the tracks to be laid out again.
+            [keyframe] = done.cells.values()
+            did["mask"] = _packed(session.takes.mask(keyframe["mask"]))
         return Response(json.dumps({"did": did, "state": state_of(tab)}), media_type="application/json")
 
     @api.post("/{key}/run/{action}")
@@ -72,11 +78,17 @@ def make_api(desk: Desk) -> APIRouter:
 
     @api.get("/{key}/frames/{frame}")
     def picture(
-        key: str, frame: int, halvings: Annotated[int, Query(ge=0, le=6)] = 0, playing: bool = False
+        key: str,
+        frame: int,
+        halvings: Annotated[int, Query(ge=0, le=6)] = 0,
+        playing: bool = False,
+        rough: bool = False,
     ) -> Response:
-        return Response(
-            desk.current(key).jpeg(checked(key, frame), halvings, playing), media_type="image/jpeg"
-        )
+        """With `rough`, the proxy's picture will do."""
+        session, frame = desk.current(key), checked(key, frame)
+        if rough and (jpeg := session.rough_jpeg(frame, halvings)):
+            return Response(jpeg, media_type="image/jpeg", headers={"X-Rough": "1"})
+        return Response(session.jpeg(frame, halvings, playing), media_type="image/jpeg")
 
     @api.get("/{key}/times")
     def times(key: str) -> Response:
@@ -101,7 +113,7 @@ def make_api(desk: Desk) -> APIRouter:
             for id, track in view.tracks.items()
         }
         found = {id: session.takes.mask(number) for id, number in numbers.items() if number}
-        return {id: [mask.bounds, base64.b64encode(mask.bits)] for id, mask in found.items() if mask}
+        return {id: _packed(mask) for id, mask in found.items() if mask}
 
     @api.post("/{key}/export/describe")
     def describe(key: str, wish: Wish) -> dict[str, Any]:
@@ -128,6 +140,10 @@ def make_api(desk: Desk) -> APIRouter:
         return FileResponse(path, filename=path.name, media_type="application/octet-stream")
 
     return api
+
+
+def _packed(mask: PackedMask | None) -> Any:
+    return mask and [mask.bounds, base64.b64encode(mask.bits).decode()]
 
 
 def _by_object(view: View, content: bytes) -> Response:

@@ -90,6 +90,11 @@ class Previews:
                 self._jumped = min(self._jumped, time.monotonic())
                 self._changed.notify_all()
 
+    def is_near(self, index: int, halvings: int) -> bool:
+        """Whether `get` needs no seek, and need not wait for one."""
+        ready = (index, halvings) in self._cache or index in self._recent
+        return ready or (self._jumped < float("inf") and self._is_on_the_way(index))
+
     def close(self) -> None:
         with self._changed:
             self._closed = True
@@ -102,7 +107,7 @@ class Previews:
     def _decode(self, index: int) -> Picture:
         if index in self._recent:
             return self._recent[index]
-        if self._cursor is None or not 0 <= index - self._next <= _SHORT_WAY:
+        if self._cursor is None or not self._is_on_the_way(index):
             self._cursor, self._recent = self._source.frames(self._run_up(index)), {}
         try:
             for picture in self._cursor:
@@ -118,6 +123,9 @@ class Previews:
         except BaseException:
             self._cursor = None
             raise
+
+    def _is_on_the_way(self, index: int) -> bool:
+        return 0 <= index - self._next <= _SHORT_WAY
 
     def _run_up(self, index: int) -> int:
         return max(index - _RUN_UP, self._source.entry_before(index))

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from contextlib import ExitStack, closing, nullcontext
 from functools import cache, lru_cache, partial
 from pathlib import Path
@@ -12,15 +13,17 @@ from keepsight.core.errors import unknown
 from keepsight.formats.rows import Keyframe
 from keepsight.pipeline.plan import set_apart
 from keepsight.ui import edits
+from keepsight.ui.background import Foreground
 from keepsight.ui.document import Document, Step, Work
 from keepsight.ui.exports import Exports
 from keepsight.ui.folders import work_folder
 from keepsight.ui.ledger import Ledger
 from keepsight.ui.migration import migrate
-from keepsight.ui.previews import Previews, picture_at
+from keepsight.ui.previews import Previews, picture_at, to_jpeg
+from keepsight.ui.proxy import Proxy
 from keepsight.ui.runner import Runner
 from keepsight.ui.takes import Takes
-from keepsight.ui.trackers import OFFERED, WITH_MASKS
+from keepsight.ui.trackers import OFFERED, for_clicks
 from keepsight.ui.worker import Setup, Worker
 from keepsight.video.source import Recording
 
@@ -37,7 +40,7 @@ class Session:
         self._make = cache(setup.make)
         # Each further click is on the same frame.
         self._picture = lru_cache(1)(partial(picture_at, source))
-        self._worker = Worker(source.path, setup)
+        self._foreground, self._slow_jump = Foreground(), setup.slow_jump
         with ExitStack() as stack:
             self._document = stack.enter_context(closing(Document(self.folder / "work.db")))
             self.takes = stack.enter_context(closing(Takes(self.folder / "tracks.db")))
@@ -46,7 +49,7 @@ class Session:
             self.ledger = Ledger(source, self._document, self.takes, self._make)
             self._trackers = OFFERED | {
                 spec: (spec, "As named on the command line.")
-                for spec in (self._document.work.settings["tracker"], tracker)
+                for spec in (tracker, self._document.work.settings["tracker"])
                 if spec and spec not in OFFERED
             }
             if tracker and not self._document.work.objects:
@@ -56,7 +59,9 @@ class Session:
             self.ledger.put_away()
             stack.callback(self.ledger.put_away)
             self._previews = stack.enter_context(closing(Previews(source)))
-            self.runner = stack.enter_context(closing(Runner(self.ledger, self._worker)))
+            self._proxy = stack.enter_context(closing(Proxy(source.path, setup.fps, self._foreground)))
+            worker = Worker(source.path, setup, self._foreground)
+            self.runner = stack.enter_context(closing(Runner(self.ledger, worker)))
             self.exports = stack.enter_context(
                 closing(Exports(source, self.ledger, self.takes, setup, copied))
             )
@@ -70,7 +75,7 @@ class Session:
             # The first click may wait for a download, and other edits must not.
             request.check_frame(self.source)
             self.prepare_click(request.frame)
-        with self._editing, self._worker.giving_way():
+        with self._editing, self._foreground.first():
             if isinstance(request, edits.Travel):
                 return self._document.travel(tab, request.kind == "undo")
             context = edits.Context(self._document.work, self.source, self._document.free_id(tab), self._pick)
@@ -82,13 +87,28 @@ class Session:
 
     def jpeg(self, frame: int, halvings: int, playing: bool) -> bytes:
         # Playback asks without a break, and would bring the run to a halt.
-        with nullcontext() if playing else self._worker.giving_way():
-            return self._previews.get(frame, halvings)
+        with nullcontext() if playing else self._foreground.first():
+            began, far = time.monotonic(), not self._previews.is_near(frame, halvings)
+            jpeg = self._previews.get(frame, halvings)
+        if far and not playing and time.monotonic() - began > self._slow_jump:
+            self._proxy.start()
+        return jpeg
+
+    def rough_jpeg(self, frame: int, halvings: int) -> bytes | None:
+        """The proxy's picture of that frame, if it has one and the video's own would take a seek."""
+        if self._previews.is_near(frame, halvings):
+            return None
+        with self._foreground.first():
+            canvas = self._proxy.get(frame)
+            return canvas and to_jpeg(canvas, 0)
 
     def prepare_click(self, frame: int) -> None:
         """Do all that does not depend on where the click will be."""
         with self._picking:
-            self._make(WITH_MASKS).engine.expect_clicks(self._picture(frame).frame)
+            # A run goes on during a download.
+            engine = self._make(for_clicks(self._trackers)).engine
+            with self._foreground.first():
+                engine.expect_clicks(self._picture(frame).frame)
 
     def state(self, tab: str) -> dict[str, Any]:
         """All but the rows. `version` changes whenever those may have."""
@@ -125,7 +145,7 @@ class Session:
         self._exit.close()
 
     def _pick(self, frame: int, prompt: Box) -> tuple[Box, int]:
-        found = self._make(WITH_MASKS).segment(self._picture(frame).frame, prompt)
+        found = self._make(for_clicks(self._trackers)).segment(self._picture(frame).frame, prompt)
         assert found.packed_mask
         return found.box, self.takes.add_mask(found.packed_mask)
 

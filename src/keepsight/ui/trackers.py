@@ -1,6 +1,6 @@
 """The trackers that the page offers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from keepsight.core.tracking import Tracker
@@ -32,6 +32,12 @@ class Choice(NamedTuple):
     lineage: str
     #: If not, an object that was picked by clicks starts from the box that they gave.
     gives_masks: bool
+
+
+def for_clicks(specs: Iterable[str]) -> str:
+    """An `accurate` that the command line named comes first: it may say where the model lies."""
+    named = (spec for spec in specs if spec not in OFFERED)
+    return next((spec for spec in named if split_spec(spec)[0].partition(":")[0] == "accurate"), WITH_MASKS)
 
 
 def choose(spec: str, make: Make) -> Choice:

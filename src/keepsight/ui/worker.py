@@ -3,14 +3,10 @@
 A job that is not advanced keeps its trackers as they are, which is how a stopped run goes on.
 """
 
-import multiprocessing
-import os
-import signal
 import threading
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -22,6 +18,7 @@ from keepsight.pipeline.corrections import follow
 from keepsight.pipeline.merge import Track
 from keepsight.pipeline.multi import MultiTracker
 from keepsight.pipeline.sweep import Leg, Masks, pictures_for, sweep
+from keepsight.ui.background import CONTEXT, Foreground, give_way, set_apart
 from keepsight.ui.trackers import Make
 from keepsight.video import open_source
 from keepsight.video.source import Picture, Recording
@@ -39,6 +36,8 @@ class Setup(NamedTuple):
     apart: bool = True
     #: Rows are saved, and edits heeded, this often.
     seconds: float = 0.3
+    #: Once a frame has taken this many seconds to reach, a proxy of the video is made.
+    slow_jump: float = 0.2
 
 
 class Order(NamedTuple):
@@ -66,28 +65,14 @@ class Report:
 class Worker:
     """It holds one job of each kind, so that a correction need not wait for a long run."""
 
-    def __init__(self, path: Path, setup: Setup) -> None:
-        self._arguments, self._setup = (path, setup), setup
+    def __init__(self, path: Path, setup: Setup, foreground: Foreground) -> None:
+        self._arguments, self._setup, self._foreground = (path, setup), setup, foreground
         self._pool: Executor | None = None
-        self._context = multiprocessing.get_context("spawn")
-        # The number of requests that someone is waiting for. The worker only reads it, and takes no lock.
-        self._waiting, self._lock = self._context.RawValue("i"), threading.Lock()
-
-    @contextmanager
-    def giving_way(self) -> Iterator[None]:
-        """Tracking pauses meanwhile. A low priority is not enough, since cores share caches and memory."""
-        with self._lock:
-            self._waiting.value += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._waiting.value -= 1
 
     def advance(self, correction: bool, order: Order | None, ends: dict[int, int]) -> Report:
         """Begin `order`, or go on with the last one. `ends` has earlier last frames for some of its legs."""
         if self._pool is None and self._setup.apart:
-            self._pool = ProcessPoolExecutor(1, self._context, _set_apart, (self._waiting,))
+            self._pool = ProcessPoolExecutor(1, CONTEXT, set_apart, (self._foreground.waiting, _NICENESS))
         self._pool = self._pool or ThreadPoolExecutor(1, "keepsight-worker")
         try:
             return self._pool.submit(_advance, *self._arguments, correction, order, ends).result()
@@ -132,8 +117,7 @@ class _Job:
         try:
             for picture in self._pictures:
                 report.frame = picture.index
-                while hasattr(_state, "waiting") and _state.waiting.value:
-                    time.sleep(0.005)
+                give_way()
                 if time.monotonic() >= deadline:
                     break
             else:
@@ -170,22 +154,3 @@ def _advance(path: Path, setup: Setup, correction: bool, order: Order | None, en
             earlier.close()
         _state.jobs[correction] = _Job(_state.source, setup, order)
     return _state.jobs[correction].advance(ends, setup.seconds)
-
-
-def _set_apart(waiting: object) -> None:
-    """The terminal's signals are for the server, and this process ends with it, even if that is killed."""
-    _state.waiting = waiting
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if os.name == "posix":
-        os.setsid()
-        os.nice(_NICENESS)
-        # Linux shares the cores among sessions first, so against a browser only the session's counts.
-        with suppress(OSError):
-            Path("/proc/self/autogroup").write_text(str(_NICENESS))
-
-    def end_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-        os._exit(1)
-
-    threading.Thread(target=end_with_parent, daemon=True).start()

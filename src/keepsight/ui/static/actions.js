@@ -2,6 +2,7 @@
 import { post } from "./api.js";
 import { $ } from "./dom.js";
 import { lanes, LOST, stateAt, TRACKED } from "./lanes.js";
+import { showMask } from "./masks.js";
 import { change, model, nameOf, objectOf, on } from "./model.js";
 import { complain, notify } from "./notices.js";
 import { arrival, goTo, pause } from "./player.js";
@@ -25,11 +26,11 @@ export function chooseNext(step) {
 }
 
 // A box or a click is a correction where the object has a track.
-async function place(id, request) {
-  await arrival();
-  const [frame, { draft }] = [model.shown, model];
+async function place(id, frame, request) {
+  const { draft } = model;
   const correction = stateAt(id, frame) >= TRACKED && stateAt(id, frame) <= LOST;
   const did = await edit({ ...request, id, frame, correction });
+  if (did?.mask) await showMask(did);
   // Unless the user has moved on meanwhile.
   change({
     draft: model.draft === draft ? null : model.draft,
@@ -42,7 +43,7 @@ export async function placeBox({ id, box, moves }) {
   await arrival();
   const request = { kind: "box", box: box.map((value) => Math.round(value * 100) / 100) };
   const [frame, replaces] = [model.shown, !moves && objectOf(id)?.keys[model.shown]?.box];
-  if (!(await place(id, request)) || !replaces) return;
+  if (!(await place(id, frame, request)) || !replaces) return;
   // Nothing in two boxes on one frame tells a second object from a second try.
   const action = async () => {
     await edit({ kind: "undo" });
@@ -55,31 +56,38 @@ export async function placeBox({ id, box, moves }) {
 // Clicks wait for each other, since the first one's answer says which object the next belongs to.
 let clicks = Promise.resolve();
 export function placeClick(point, avoid) {
+  // Now, since the user may have moved on by this click's turn.
+  const { wanted: frame, chosen } = model;
   clicks = clicks.then(async () => {
+    const id = chosen ?? model.chosen;
     document.body.classList.add("waiting");
-    change({ draft: { id: model.chosen, box: point, point: true } });
-    await place(model.chosen, {
-      kind: "click",
-      point: point.map((value) => Math.round(value * 10) / 10),
-      avoid,
-    });
+    if (frame === model.wanted) change({ draft: { id, box: point, point: true } });
+    const request = { kind: "click", point: point.map((value) => Math.round(value * 10) / 10), avoid };
+    // Edits are sent in order, so all later ones would wait with this one for a download.
+    if (segmenter.ready || (await segmenter.loading)) await place(id, frame, request);
     document.body.classList.remove("waiting");
   });
   return clicks;
 }
 
-export const segmenter = { ready: false };
+// `loading` resolves to whether the model could be loaded.
+export const segmenter = { ready: false, loading: null };
 
-export async function useTool(tool) {
+export function useTool(tool) {
   change({ tool, draft: null });
-  if (tool !== "click") return;
+  if (tool === "click") return (segmenter.loading = loadSegmenter());
+}
+
+async function loadSegmenter() {
   try {
     await post(`segmenter/${model.shown}`);
     segmenter.ready = true;
     change({});
+    return true;
   } catch (error) {
-    change({ tool: "box" });
+    change({ tool: "box", draft: null });
     complain(error);
+    return false;
   }
 }
 
@@ -87,7 +95,7 @@ export async function useTool(tool) {
 let readying;
 on("moved", () => {
   clearTimeout(readying);
-  if (model.tool === "click")
+  if (model.tool === "click" && segmenter.ready)
     readying = setTimeout(() => post(`segmenter/${model.shown}`).catch(() => {}), 250);
 });
 

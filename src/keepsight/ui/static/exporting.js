@@ -50,6 +50,7 @@ export function showExport() {
   preview();
 }
 
+let previewedKind;
 // One request at a time, and always for the latest wish.
 async function preview() {
   outdated = true;
@@ -59,6 +60,11 @@ async function preview() {
     outdated = false;
     show();
     const wish = wishOf();
+    // Another kind's preview would mislead, and a first picture can take seconds.
+    if (previewedKind !== (previewedKind = wish.kind)) {
+      Object.assign(text, { textContent: "Making the preview…", className: "busy", hidden: false });
+      canvas.hidden = true;
+    }
     try {
       const described = await (await post("export/describe", wish)).json();
       if (isVideo(wish.kind))
@@ -158,7 +164,7 @@ function showJob({ number, kind, running = false, done, total, cancelled, error,
   $("make").ariaDisabled = running || starting || Boolean(problem);
   const doing = kind === "cover" ? "Checking the tracks" : "Writing";
   const status = running ? (cancelled ? "Cancelling…" : `${doing}…`) : cancelled ? "Cancelled." : note;
-  write($("export-status"), refusal || error || status || "");
+  write($("export-status"), refusal || error || status || (file ? "Done." : ""));
   $("export-status").className = refusal || error ? "problem" : "";
   $("download").hidden = !file;
   if (file) Object.assign($("download"), { href: address(`export/${number}`), textContent: file });

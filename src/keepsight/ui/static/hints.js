@@ -5,6 +5,10 @@ import { ABSENT, DOUBTFUL, lanes, LOST, OUTSIDE, UNTRACKED } from "./lanes.js";
 import { model, nameOf } from "./model.js";
 import { estimateOf } from "./rows.js";
 
+const DOWNLOAD = "The first time, it is downloaded (156 MB).";
+
+export const awaitsModel = () => model.tool === "click" && !segmenter.ready;
+
 export function describe({ key, state, stale, confidence }) {
   if (key?.box)
     return key.correction
@@ -23,8 +27,7 @@ export function hint() {
   const { draft, chosen, tool, state } = model;
   const [name, estimate] = [nameOf(chosen), estimateOf(chosen)];
   const fresh = state.objects.length ? "the new object" : "the object to follow";
-  if (tool === "click" && !segmenter.ready)
-    return "Loading the model for clicks. The first time, it is downloaded (156 MB).";
+  if (awaitsModel()) return `Loading the model for clicks. ${DOWNLOAD}`;
   if (draft?.open && draft.point) return "Arrows move the point. Enter adds it, and Shift+Enter excludes it.";
   if (draft?.open)
     return `Keep this box for ${draft.id === null ? fresh : name}? Arrows move it, and with Shift resize it.`;
@@ -42,6 +45,7 @@ export function hint() {
   if (lanes.byId.get(chosen)?.looks.some(({ frame, what }) => frame === model.shown && what === "found")) {
     return `The tracker found ${name} again here. If this is not the one, draw it where it is, or press A.`;
   }
+  if (state.run && estimate.key) return "Tracking. You can play, look and edit meanwhile.";
   if (!lanes.tracked && !state.run)
     return `Press T to track. Dragging redraws ${name}; N starts another object.`;
   return `Where ${name} is wrong, move its box or draw it again. N starts another object.`;
@@ -49,7 +53,10 @@ export function hint() {
 
 export function progress({ stopping, frame, catchingUp, seconds }) {
   if (stopping) return "Stopping…";
-  if (frame === null) return "Loading the tracker…";
+  if (frame === null)
+    return model.state.settings.tracker.startsWith("accurate")
+      ? `Loading the model. ${DOWNLOAD}`
+      : "Loading the tracker…";
   const left = seconds > 3 ? ` · about ${clock(seconds)} left` : "";
   return `${catchingUp ? "Catching up with the saved rows, at frame" : "Frame"} ${frame}${left}`;
 }

@@ -1,7 +1,7 @@
 // Masks, as small pictures in their objects' colours.
 import { get } from "./api.js";
 import { colourOf } from "./dom.js";
-import { model } from "./model.js";
+import { change, model } from "./model.js";
 
 const [INSIDE, EDGE] = [90, 255];
 
@@ -13,6 +13,12 @@ export async function loadMasks(frame) {
   return new Map(await Promise.all(found.map(async ([id, mask]) => [+id, await paint(+id, ...mask)])));
 }
 
+// A click's mask, which comes with the answer to it.
+export async function showMask({ id, frame, mask }) {
+  const painted = await paint(id, ...mask);
+  if (frame === model.shown) change({ masks: new Map(model.masks).set(id, painted) });
+}
+
 async function paint(id, bounds, packed) {
   const stream = new Blob([Uint8Array.fromBase64(packed)])
     .stream()
@@ -20,7 +26,9 @@ async function paint(id, bounds, packed) {
   const bits = await new Response(stream).bytes();
   const [width, height] = bounds.slice(2);
   const image = new ImageData(width, height);
-  const [red, green, blue] = Uint8Array.fromHex(colourOf(id).slice(1));
+  const colour = Uint8Array.fromHex(colourOf(id).slice(1));
+  const [fill, edge] = new Uint32Array(Uint8Array.of(...colour, INSIDE, ...colour, EDGE).buffer);
+  const pixels = new Uint32Array(image.data.buffer);
   const isSet = (place) => (bits[place >> 3] >> (7 - (place & 7))) & 1;
   for (let y = 0, place = 0; y < height; y++) {
     for (let x = 0; x < width; x++, place++) {
@@ -28,10 +36,7 @@ async function paint(id, bounds, packed) {
       const within = x > 0 && y > 0 && x < width - 1 && y < height - 1;
       const inside =
         within && isSet(place - 1) && isSet(place + 1) && isSet(place - width) && isSet(place + width);
-      image.data[4 * place] = red;
-      image.data[4 * place + 1] = green;
-      image.data[4 * place + 2] = blue;
-      image.data[4 * place + 3] = inside ? INSIDE : EDGE;
+      pixels[place] = inside ? fill : edge;
     }
   }
   return { bounds, picture: await createImageBitmap(image) };

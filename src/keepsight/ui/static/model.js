@@ -8,6 +8,8 @@ export const model = {
   wanted: 0,
   shown: 0,
   picture: null,
+  // Whether the picture is the proxy's, which the video's own will replace.
+  rough: false,
   masks: new Map(),
   playing: null,
   // null means that the next box starts a new object.

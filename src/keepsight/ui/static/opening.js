@@ -9,16 +9,23 @@ export const chooseVideo = () => $("file").click();
 async function open(file) {
   if (!file || document.querySelector("#opening[open], #stopped[open]")) return;
   const [dialog, request] = [$("opening"), new XMLHttpRequest()];
-  const bar = dialog.querySelector("progress");
+  const [bar, status] = dialog.querySelectorAll("progress, p");
   dismiss();
   $("exporting").close();
   dialog.querySelector("h2").textContent = `Opening ${file.name}`;
-  bar.value = 0;
+  [bar.value, status.textContent, $("abort").disabled] = [0, "Copying…", false];
   dialog.onclose = () => dialog.open || request.abort();
   dialog.showModal();
   // Unlike fetch, this tells how far it has come.
-  request.upload.onprogress = ({ loaded, total }) => (bar.value = loaded / (total || 1));
-  request.upload.onload = () => bar.removeAttribute("value");
+  request.upload.onprogress = ({ loaded, total }) => {
+    bar.value = loaded / (total || 1);
+    status.textContent = `Copying: ${Math.floor(loaded / 1e6)} of ${Math.ceil(total / 1e6)} MB`;
+  };
+  request.upload.onload = () => {
+    bar.removeAttribute("value");
+    // The server has it all by now, and opens it either way.
+    [status.textContent, $("abort").disabled] = ["Counting its frames…", true];
+  };
   request.open("PUT", address("/video", { name: file.name }));
   request.send(file);
   await new Promise((resolve) => (request.onloadend = resolve));

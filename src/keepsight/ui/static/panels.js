@@ -3,7 +3,7 @@ import * as actions from "./actions.js";
 import { $, clock, make, plural, write } from "./dom.js";
 import { keepDraft } from "./drafts.js";
 import { showExport } from "./exporting.js";
-import { describe, hint, progress } from "./hints.js";
+import { awaitsModel, describe, hint, progress } from "./hints.js";
 import { ABSENT, lanes } from "./lanes.js";
 import { change, model, nameOf, on } from "./model.js";
 import { goTo, togglePlay } from "./player.js";
@@ -58,7 +58,8 @@ function showRun() {
   $("track").style.setProperty("--share", share);
   $("track").disabled = !$("track").classList.toggle("running", Boolean(run)) && lanes.tracked;
   write($("progress"), run ? progress(run) : "");
-  write($("failure"), error);
+  $("progress").classList.toggle("busy", run?.frame === null);
+  write($("failure").lastElementChild, error);
   $("failure").hidden = !error || lanes.tracked;
 }
 
@@ -74,6 +75,7 @@ function showFrame() {
       .setAttribute("href", playing ? "#i-pause" : "#i-play");
   }
   write($("hint"), hint());
+  $("hint").classList.toggle("busy", awaitsModel());
   $("here").hidden = chosen === null;
   const estimate = estimateOf(chosen);
   const { key } = estimate;

@@ -10,25 +10,32 @@ import { halvings } from "./viewport.js";
 // Frames on their way during playback, and how late one may be before the clock waits for it.
 const AHEAD = 4;
 const PATIENCE = 400;
+// How long the user stays on a rough picture before it is worth a seek.
+const DWELL = 150;
 
 let [loading, shownHalvings] = [null, null];
 // After a step, the next one in that direction: { frame, version, size, scene }.
 let expected = null;
 
-async function load(frame) {
-  const [size, { key }] = [halvings(), model.state.video];
-  const decode = async () =>
-    createImageBitmap(
-      await (await get(`frames/${frame}`, { halvings: size, playing: Boolean(model.playing) })).blob(),
-    );
-  const [picture, masks] = await Promise.all([decode(), loadMasks(frame), rowsFor(frame)]);
-  return { frame, picture, masks, size, key };
+async function loadPicture(frame, size, rough) {
+  const response = await get(`frames/${frame}`, { halvings: size, playing: Boolean(model.playing), rough });
+  return { picture: await createImageBitmap(await response.blob()), rough: response.headers.has("X-Rough") };
 }
 
-function show({ frame, picture, masks, size, key }) {
+async function load(frame, rough = !model.playing) {
+  const [size, { key }] = [halvings(), model.state.video];
+  const [found, masks] = await Promise.all([
+    loadPicture(frame, size, rough),
+    loadMasks(frame),
+    rowsFor(frame),
+  ]);
+  return { frame, ...found, masks, size, key };
+}
+
+function show({ frame, picture, rough, masks, size, key }) {
   if (key !== model.state.video.key) return;
   model.picture?.close();
-  Object.assign(model, { shown: frame, picture, masks });
+  Object.assign(model, { shown: frame, picture, rough, masks });
   shownHalvings = size;
   announce("moved");
 }
@@ -56,6 +63,26 @@ async function catchUp() {
     change({ wanted: model.shown });
     complain(error);
   }
+}
+
+// Apart from `arrival`, so that the next jump need not wait for it.
+let sharpening = false;
+async function sharpen() {
+  if (sharpening) return;
+  sharpening = true;
+  try {
+    while (model.rough && !model.playing) {
+      const frame = model.shown;
+      await sleep(DWELL);
+      if (frame !== model.wanted) continue;
+      const scene = await load(frame, false);
+      if (model.rough && frame === model.shown) show({ ...scene, masks: model.masks });
+    }
+  } catch (error) {
+    model.rough = false;
+    complain(error);
+  }
+  sharpening = false;
 }
 
 function expect(frame) {
@@ -113,6 +140,7 @@ on("rows", async () => {
   const masks = model.playing ? null : await loadMasks(frame).catch(() => null);
   if (masks && frame === model.shown) change({ masks });
 });
+on("moved local", sharpen);
 on("zoomed", arrival);
 on("opened", () => {
   expected = null;

@@ -79,6 +79,7 @@ async function accept(state) {
     Object.assign(model, {
       times: new Float64Array(times),
       picture: null,
+      rough: false,
       playing: null,
       draft: null,
       chosen,
