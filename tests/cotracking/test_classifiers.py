@@ -54,8 +54,15 @@ def test_parts_follow_a_deformed_target():
     model, bent = trained(), random_map(0)
     lower = np.s_[REACH + ROWS // 2 :]
     bent[lower] = np.roll(bent[lower], 1, axis=1)
-    movable, rigid = (model.logits(bent, EVERYTHING, rigid)[CENTRE] for rigid in (False, True))
-    assert movable > rigid + 0.5
+    assert model.logits(bent, EVERYTHING)[CENTRE] > model.rigid_logits(bent[None])[0, CENTRE] + 0.5
+
+
+def test_rigid_scores_are_those_of_parts_that_cannot_afford_to_move():
+    model, maps = trained(part_cost=100), np.array([random_map(1), random_map(2)])
+    model.add(1, maps[0], [])
+    model.retrain()
+    expected = [model.logits(one, EVERYTHING) for one in maps]
+    np.testing.assert_allclose(model.rigid_logits(maps), expected, atol=1e-4)
 
 
 def test_the_solver_reaches_the_optimum_of_the_squared_hinge():

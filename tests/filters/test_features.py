@@ -6,8 +6,8 @@ from scipy import ndimage
 
 import keepsight
 from keepsight.core.frames import as_frame
-from keepsight.filters import published
-from keepsight.filters.features import FeatureExtractor, normalise
+from keepsight.filters import fourier, published
+from keepsight.filters.features import FeatureExtractor, normalise, spectra
 from keepsight.models import weights
 
 
@@ -18,6 +18,13 @@ def test_the_kernel_is_local_response_normalisation_times_the_window(channels, s
     window = random.random((6, 6), np.float32)
     energy = ndimage.uniform_filter1d(maps**2, 5, axis=1, mode="constant")
     np.testing.assert_allclose(normalise(maps, window), maps / (1 + 1e-4 * energy) ** 0.75 * window, 1e-4)
+
+
+@pytest.mark.parametrize("shift", [0.0, -7.5, 6.2, 99.0])
+def test_leaving_out_a_windows_empty_rows_changes_no_spectrum(shift):
+    maps = np.random.default_rng(0).normal(0, 200, (2, 3, 15, 15)).astype(np.float32)
+    window = fourier.cosine_window(15, 2.0, 1.0, shift, 0.5, 0.4)
+    np.testing.assert_allclose(spectra(maps, window), np.fft.rfft2(normalise(maps, window)), atol=0.01)
 
 
 def test_an_archive_in_dcfnets_layout_gives_its_two_convolutions(tmp_path):

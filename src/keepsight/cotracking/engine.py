@@ -112,7 +112,7 @@ class CotrackingEngine(Engine[Seen]):
 
         self.svm = PartSvm(*shape, settings.cells, settings.memory, settings.part_cost)
         features = self._store_for_svm(frame)
-        self._first_close_ups = self._close_ups(frame, box)
+        self._first_close_ups = self.sampler.close_ups(frame, box, self._scales)
         self._retrain()
 
         self.knn = ShortMemory(*shape, settings.interval, settings.neighbours)
@@ -136,7 +136,8 @@ class CotrackingEngine(Engine[Seen]):
     def apply(self, seen: Seen, action: int) -> Estimate:
         self._time += 1
         labelling = self.labelling = self._label(seen, action)
-        self.box, evidence, shift, look = self._offer(seen, labelling.logits, labelling.margin)
+        best = int((labelling.logits - self._costs(seen)).argmax())
+        self.box, evidence, shift, look = self._offer(seen, labelling.logits, labelling.margin, best)
         self.sample_count += len(labelling.logits)
         self.query_count += int(labelling.queried.sum())
         if look and shift is not None:
@@ -163,7 +164,8 @@ class CotrackingEngine(Engine[Seen]):
                 keys[bests == best] = 100 * (best + 1) + queried[bests == best][:, near].sum(1)
             keys[0] = 0
         _, firsts, which = np.unique(keys, return_index=True, return_inverse=True)
-        boxes = [self._offer(seen, logits[action], uncertainty.MARGINS[action]).box for action in firsts]
+        margins = uncertainty.MARGINS.tolist()
+        boxes = [self._offer(seen, logits[one], margins[one], int(bests[one])).box for one in firsts]
         return [boxes[index] for index in which], queried.mean(1)
 
     def _label(self, seen: Seen, action: int) -> Labelling:
@@ -188,8 +190,7 @@ class CotrackingEngine(Engine[Seen]):
         distance = seen.grid.squared_distance[sample]
         return RETURN_COST * min(distance / self.settings.cells**2, 1) if self._lost_for else 0
 
-    def _offer(self, seen: Seen, logits: FloatArray, margin: float) -> Offer:
-        best = int((logits - self._costs(seen)).argmax())
+    def _offer(self, seen: Seen, logits: FloatArray, margin: float, best: int) -> Offer:
         doubt = self._doubt(seen, best)
         evidence = logits[best] - doubt
         if evidence <= 0:
@@ -201,7 +202,7 @@ class CotrackingEngine(Engine[Seen]):
             look = self._vote_on_scale(seen.frame, self.sampler.moved(seen.around, *shift), margin)
             return Offer(look.box, evidence, shift, look)
         shift = vote.position(logits, seen.grid, best)
-        key = self.sampler.moved(seen.around, *shift), margin > 0
+        key = self.sampler.moved(seen.around, *shift.tolist()), margin > 0
         look = seen.looks[key] = seen.looks.get(key) or self._look_again(seen.frame, *key)
         # Neither look can report a target that the other firmly denies.
         evidence = (evidence + look.logit - doubt) / 2
@@ -212,18 +213,18 @@ class CotrackingEngine(Engine[Seen]):
 
         Scales compare fairly only on a centred grid, and only if one classifier scores them all.
         """
-        near, windows = grid(1), self._close_ups(frame, box)
-        logits = self._rigid_logits(windows) - self._lean if by_svm else self._knn_logits(windows)
-        box = self.sampler.moved(box, *vote.position(logits[0], near, len(near.shifts) // 2))
-        factor = vote.scale(logits.max(axis=1), self._scales)
+        near, windows = grid(1), self.sampler.close_ups(frame, box, self._scales)
+        logits = self.svm.rigid_logits(windows) - self._lean if by_svm else self._knn_logits(windows)
+        box = self.sampler.moved(box, *vote.position(logits[0], near, len(near.shifts) // 2).tolist())
+        factor = vote.scale(logits, self._scales)
         return Look(self._resized(frame, box, factor), logits.max(), logits.size * by_svm)
 
     def _vote_on_scale(self, frame: Frame, box: Box, margin: float) -> Look:
         """The paper's way: the same samples, labelled by eq. 3 like any others."""
-        windows = self._close_ups(frame, box)
+        windows = self.sampler.close_ups(frame, box, self._scales)
         logits = self._knn_logits(windows)
         queried = uncertainty.queried(uncertainty.score(logits), margin)
-        logits = np.where(queried, self._rigid_logits(windows), logits)
+        logits = np.where(queried, self.svm.rigid_logits(windows), logits)
         growth = vote.of_positives(logits.ravel(), np.log(self._scales).repeat(logits.shape[1]))
         return Look(self._resized(frame, box, math.exp(growth)), logits.max(), int(queried.sum()))
 
@@ -233,20 +234,14 @@ class CotrackingEngine(Engine[Seen]):
         )
         return Box.from_centre(*inside(box.centre, frame), box.w * factor, box.h * factor)
 
-    def _knn_logits(self, windows: list[FloatArray]) -> FloatArray:
-        return np.array([self.knn.logits(self.knn.describe(window)) for window in windows])
-
-    def _close_ups(self, frame: Frame, box: Box) -> list[FloatArray]:
-        return [self.sampler.close_up(frame, scaled(box, float(factor)), 1) for factor in self._scales]
-
-    def _rigid_logits(self, windows: list[FloatArray]) -> FloatArray:
-        everything = np.ones(grid(1).shape, np.bool_)
-        return np.array([self.svm.logits(window, everything, rigid=True) for window in windows])
+    def _knn_logits(self, windows: FloatArray) -> FloatArray:
+        samples = np.concatenate([self.knn.describe(window) for window in windows])
+        return self.knn.logits(samples).reshape(len(windows), -1)
 
     def _retrain(self) -> None:
         """Also measure how the scores lean around the first box. Left in, that makes a still target creep."""
         self.svm.retrain()
-        logits = self._rigid_logits(self._first_close_ups)
+        logits = self.svm.rigid_logits(self._first_close_ups)
         # Each sample against its opposite: mirrored through the centre, with the two other scales swapped.
         self._lean = (logits - logits[[0, 2, 1], ::-1]) / 2
 

@@ -96,6 +96,20 @@ def _nearest(similarities: FloatArray, count: int) -> FloatArray:
     return best
 
 
+@kernel
+def _vote(positives: FloatArray, negatives: FloatArray, samples: FloatArray, count: int) -> FloatArray:
+    ayes = _nearest(_similarities(positives, samples), count)
+    noes = _nearest(_similarities(negatives, samples), count)
+    logits = np.empty(len(samples), np.float32)
+    for j in range(len(samples)):
+        votes_for = votes_against = f32(0)
+        for rank in range(count):
+            votes_for += np.exp(f32(SHARPNESS) * ayes[rank, j])
+            votes_against += np.exp(f32(SHARPNESS) * noes[rank, j])
+        logits[j] = np.log(votes_for / votes_against) + f32(PRIOR)
+    return logits
+
+
 class ShortMemory:
     """Remembers the first frame's target, and the samples of the last `span` frames that it learned from."""
 
@@ -124,8 +138,4 @@ class ShortMemory:
 
     def logits(self, samples: FloatArray) -> FloatArray:
         """The log odds of the vote of each sample's nearest positives against its nearest negatives."""
-        votes_for, votes_against = (
-            np.exp(SHARPNESS * _nearest(_similarities(stored, samples), self.neighbours)).sum(axis=0)
-            for stored in (self.positives, self.negatives)
-        )
-        return np.log(votes_for / votes_against) + PRIOR
+        return _vote(self.positives, self.negatives, samples, self.neighbours)

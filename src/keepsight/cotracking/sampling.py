@@ -90,6 +90,13 @@ class Sampler:
         """A small window, less the outer cells, whose features lack their neighbours."""
         return np.ascontiguousarray(self.window(frame, box, reach + 1)[1:-1, 1:-1])
 
+    def close_ups(self, frame: Frame, box: Box, factors: FloatArray) -> FloatArray:
+        """`close_up` with a reach of 1, for `box` scaled by each factor, stacked."""
+        maps = np.empty((len(factors), self.rows + 2, self.columns + 2, CHANNELS), np.float32)
+        for index, factor in enumerate(factors.tolist()):
+            maps[index] = self.window(frame, scaled(box, factor), 2)[1:-1, 1:-1]
+        return maps
+
 
 def scaled(box: Box, factor: float) -> Box:
     return Box.from_centre(*box.centre, box.w * factor, box.h * factor)

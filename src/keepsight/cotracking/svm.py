@@ -59,9 +59,9 @@ def _quarter(
 
 @kernel
 def _score_grid(
-    filters: FloatArray, features: FloatArray, wanted: Mask, reach: int, cost: float
+    filters: FloatArray, features: FloatArray, wanted: Mask, cost: float
 ) -> tuple[FloatArray, Places]:
-    """Score the wanted samples, each part at its best place within `reach` cells."""
+    """Score the wanted samples, each part at its best place within a cell."""
     rows, columns = wanted.shape
     scores = np.zeros((rows, columns), np.float32)
     places = np.zeros((rows, columns, PARTS, 2), np.int8)
@@ -72,8 +72,8 @@ def _score_grid(
         for column in range(columns):
             if not wanted[row, column]:
                 continue
-            top, bottom = max(row - reach, 0), min(row + reach + 1, rows)
-            left, right = max(column - reach, 0), min(column + reach + 1, columns)
+            top, bottom = max(row - 1, 0), min(row + 2, rows)
+            left, right = max(column - 1, 0), min(column + 2, columns)
             for y in range(top, bottom):
                 for x in range(left, right):
                     if not known[y, x]:
@@ -93,6 +93,21 @@ def _score_grid(
                 places[row, column, part, 1] = best_x - column
                 scores[row, column] += best + _quarter(filters, ROOT, part, features, row, column)
     return scores, places
+
+
+@kernel
+def _score_rigid(joined: FloatArray, maps: FloatArray) -> FloatArray:
+    """Score every sample of each map by one layer of filters: (maps, samples)."""
+    down = maps.shape[1] - 2 * joined.shape[2] + 1
+    across = (maps.shape[2] - 2 * joined.shape[3]) // CHANNELS + 1
+    scores = np.zeros((len(maps), down * across), np.float32)
+    for index in range(len(maps)):
+        features = maps[index]
+        for sample in range(down * across):
+            row, column = divmod(sample, across)
+            for part in range(PARTS):
+                scores[index, sample] += _quarter(joined, 0, part, features, row, column)
+    return scores
 
 
 @kernel
@@ -182,6 +197,8 @@ class PartSvm:
     def __init__(self, rows: int, columns: int, reach: int, memory: int, part_cost: float) -> None:
         self.memory, self.part_cost = memory, part_cost
         self.filters = np.zeros((2, PARTS, rows // 2, columns // 2 * CHANNELS), np.float32)
+        # Parts that stay at home cover the root's cells, so their sum scores a sample in half the work.
+        self._joined = np.zeros_like(self.filters[:1])
         self.bias = np.zeros(1, np.float32)
         self.frames: list[StoredFrame] = []
         self.waiting: list[StoredFrame] = []
@@ -194,11 +211,16 @@ class PartSvm:
         self._bounds = (BACKGROUND + (1 - BACKGROUND) * np.exp(-distance / 2)).astype(np.float32)
         self._near = distance <= 2
 
-    def logits(self, features: FloatArray, wanted: Mask, rigid: bool = False) -> FloatArray:
-        """The log odds of the `wanted` samples, in reading order. `rigid` keeps the parts at home."""
+    def logits(self, features: FloatArray, wanted: Mask) -> FloatArray:
+        """The log odds of the `wanted` samples, in reading order."""
         flat = features.reshape(len(features), -1)
-        scores, _ = _score_grid(self.filters, flat, wanted, int(not rigid), self.part_cost)
+        scores, _ = _score_grid(self.filters, flat, wanted, self.part_cost)
         return (scores[wanted] + self.bias) * LOGITS_A_MARGIN
+
+    def rigid_logits(self, maps: FloatArray) -> FloatArray:
+        """The (maps, samples) log odds with the parts at home, for (maps, H, W, CHANNELS)."""
+        scores = _score_rigid(self._joined, maps.reshape(*maps.shape[:2], -1))
+        return (scores + self.bias) * LOGITS_A_MARGIN
 
     def add(self, time: int, features: FloatArray, wrong_scales: Iterable[FloatArray]) -> None:
         """Keep, for the next `retrain`, a map centred on the target and single samples of the wrong size."""
@@ -223,6 +245,7 @@ class PartSvm:
                 self._mine(frame)
             for frame in self.frames:
                 self._descend(frame)
+        self._joined = self.filters.sum(axis=0, keepdims=True)
 
     def _forget_one(self, spared: int) -> None:
         """Drop the frame that leaves the smallest gap for its age; never the first, or the last `spared`."""
@@ -233,9 +256,7 @@ class PartSvm:
     def _mine(self, frame: StoredFrame) -> None:
         """Activate the target, its near misses, and the background that most exceeds its bound."""
         samples = frame.grid
-        scores, places = _score_grid(
-            self.filters, samples.features, np.ones_like(self._near), 1, self.part_cost
-        )
+        scores, places = _score_grid(self.filters, samples.features, np.ones_like(self._near), self.part_cost)
         idle = samples.norms == 0
         excess = np.where(idle & ~self._near, scores + self.bias - self._bounds, 0).ravel()
         worst = np.argpartition(excess, -MINED_A_FRAME)[-MINED_A_FRAME:]

@@ -1,7 +1,5 @@
 """The steps of a correlation filter on a frame: cut a window, respond to it, and learn from it."""
 
-import numpy as np
-
 from keepsight.box import Box
 from keepsight.core.frames import FloatArray, Frame
 from keepsight.core.motion import Point
@@ -60,7 +58,4 @@ class CorrelationFilter:
 
     def sample_cells(self, box: Box, shift: Shift = CENTRED) -> Cells:
         """The cells that `sample` reads: by default, a quarter of them."""
-        window = self.settings.sample_window(self.grid, box, shift)
-        rows, columns = window.any(1), window.any(0)
-        top, below, left, beside = (int(np.argmax(one)) for one in (rows, rows[::-1], columns, columns[::-1]))
-        return top, self.grid - below, left, self.grid - beside
+        return fourier.support(self.settings.sample_window(self.grid, box, shift))

@@ -99,7 +99,12 @@ def _trained_size(path: Path) -> int:
 
 def spectra(features: FloatArray, window: FloatArray) -> fourier.Spectrum:
     """The spectra of (N, channels, grid, grid) features, normalised and windowed."""
-    return fourier.transform(normalise(features, window))
+    top, bottom, _, _ = fourier.support(window)
+    if bottom - top == len(window):
+        return fourier.transform(normalise(features, window))
+    # A sample's window is 0 on about half of the rows.
+    rows = np.ascontiguousarray(features[:, :, top:bottom])
+    return fourier.transform_rows(normalise(rows, window[top:bottom]), top)
 
 
 @kernel(fastmath=True, error_model="numpy")

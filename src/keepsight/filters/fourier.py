@@ -51,6 +51,27 @@ def transform(features: FloatArray) -> Spectrum:
     return scipy.fft.rfft2(features)
 
 
+def transform_rows(rows: FloatArray, top: int) -> Spectrum:
+    """`transform` of square maps that are 0 but for `rows`, which start at row `top`."""
+    *batch, count, n = rows.shape
+    spectra = np.zeros((*batch, n, n // 2 + 1), np.complex64)
+    spectra[..., top : top + count, :] = scipy.fft.rfft(rows)
+    return scipy.fft.fft(spectra, axis=-2, overwrite_x=True)
+
+
+@kernel(nogil=False)
+def support(window: FloatArray) -> tuple[int, int, int, int]:
+    """The top, bottom, left and right of the cells that are not 0, as for slices. With none, all of them."""
+    rows, columns = window.shape
+    top, bottom, left, right = rows, 0, columns, 0
+    for row in range(rows):
+        for column in range(columns):
+            if window[row, column]:
+                top, bottom = min(top, row), row + 1
+                left, right = min(left, column), max(right, column + 1)
+    return (top, bottom, left, right) if bottom else (0, rows, 0, columns)
+
+
 def invert(spectra: Spectrum) -> FloatArray:
     n = spectra.shape[-2]
     return scipy.fft.irfft2(spectra, (n, n))
