@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from keepsight.adaptive.geometry import NARROW, WIDE
+from keepsight.adaptive.geometry import CROPS
 from keepsight.core.errors import KeepsightError
 from keepsight.models import weights
 
@@ -30,7 +30,7 @@ class Folder:
     heads: Path  # the folder with the verifier and the policy
 
     @classmethod
-    def at(cls, path: Path, integers: bool, crops: Sequence[int] = (NARROW, WIDE)) -> Folder:
+    def at(cls, path: Path, integers: bool, crops: Sequence[int] = CROPS) -> Folder:
         """`integers` chooses the quantised matcher."""
         graphs = Graphs(path / (QUANTISED if integers else MATCHER), path / ENCODER)
         return cls(path / FEATURES, dict.fromkeys(crops, graphs), path)

@@ -9,9 +9,10 @@ from keepsight.box import Box
 from keepsight.core.crop import crop
 from keepsight.core.frames import FloatArray, Frame
 
-NARROW, WIDE = 128, 192  # pixels a side of the crops that the matcher is trained on
+CROPS = CLOSE, NARROW, WIDE = 96, 128, 192  # pixels a side of the crops that the matcher is trained on
 SIDE = 52.0  # a target's usual side in them
-SIDES = {NARROW: (42.0, 66.0), WIDE: (32.0, 62.0)}  # the range of that side in training
+# The least, the usual and the most of that side in training.
+SIDES = {CLOSE: (32.0, 42.0, 52.0), NARROW: (36.0, SIDE, 68.0), WIDE: (32.0, SIDE, 64.0)}
 STRIDE = 8  # pixels from cell to cell
 FILL = 114.0  # grey outside the frame, so that the network sees where the picture ends
 

@@ -10,6 +10,7 @@ from keepsight.adaptive.parameters import (
     ANCHORING,
     FULLEST,
     LARGE,
+    LEAST_CONTEXT,
     MEMORY_RATE,
     QUICK_SPREAD,
     SMALL,
@@ -37,25 +38,25 @@ class Matcher:
         threads: int | None = None,
         providers: Providers = None,
     ) -> None:
+        self.wide, self._context = max(folder.graphs), settings.context
+        least = LEAST_CONTEXT * self.wide / self._context if settings.narrow else self.wide
+        self._sizes = sorted(size for size in folder.graphs if size >= least)
         self._networks = {
             size: [
                 Network(path, threads, providers, {"batch": 1, **axes(size)})
-                for path in (graphs.matcher, graphs.encoder)
+                for path in (folder.graphs[size].matcher, folder.graphs[size].encoder)
             ]
-            for size, graphs in folder.graphs.items()
+            for size in self._sizes
         }
-        self._narrow, self.wide = min(folder.graphs), max(folder.graphs)
-        self._context = settings.context
-        if not settings.narrow:
-            self._narrow = self.wide
         self.runs = 0  # of the network since `start`: most of the tracker's cost
 
     def window(self, box: Box, narrow: bool = False) -> Window:
         """The window to track `box` in, or with `narrow` its middle, if that holds the box."""
         context = self._context + SMALL_CONTEXT * ramp(box.side, LARGE, SMALL)
         window = Window.around(box, self.wide / context, self.wide)
-        if narrow and max(window.prior) < FULLEST * self._narrow:
-            return Window.around(box, self.wide / context, self._narrow)
+        for size in self._sizes[:-1] if narrow else ():
+            if max(window.prior) < FULLEST * size:
+                return Window.around(box, self.wide / context, size)
         return window
 
     def start(self, frame: Frame, box: Box) -> None:

@@ -21,6 +21,7 @@ PRIOR_HEIGHT, PRIOR_FLOOR = 3.0, 0.02
 SMALL, LARGE = 25, 60  # pixels a side, between which a target gets less and less `SMALL_CONTEXT`
 SMALL_CONTEXT = 0.6  # a small target moves more for its size, and enlarging it adds no detail
 SEARCH_CONTEXT = 5.4  # a find is looked at again, so coverage matters more than detail
+LEAST_CONTEXT = 2.05  # a narrow crop's side over the target's
 FULLEST = 0.85  # of a narrow crop's side, that a target may span
 
 # Fusion: the share of the way from the quick filter's box to the matcher's, in one frame

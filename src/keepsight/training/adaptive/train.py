@@ -23,7 +23,7 @@ from keepsight.adaptive.folder import (
     VERIFIER,
     Folder,
 )
-from keepsight.adaptive.geometry import NARROW, WIDE
+from keepsight.adaptive.geometry import CROPS
 from keepsight.adaptive.matcher import Matcher
 from keepsight.adaptive.settings import AdaptiveSettings
 from keepsight.adaptive.transitions import NetworkVerifier
@@ -180,7 +180,7 @@ def _write_manifests(folder: Path, facts: dict[str, Any]) -> None:
     }
     interfaces[MATCHER] |= {
         "needs": [QUANTISED, ENCODER, FEATURES, VERIFIER, POLICY],
-        "crops": [NARROW, WIDE],
+        "crops": list(CROPS),
     }
     interfaces |= {VERIFIER: {"inputs": signals.EVIDENCE}, POLICY: {"inputs": signals.NAMES}, TENSORS: {}}
     for name, interface in interfaces.items():
