@@ -58,28 +58,21 @@ def fit_matcher(
     net: MatcherNet, corpus: Corpus, schedule: Schedule, folder: Path, device: torch.device
 ) -> None:
     """Train `net` in place, going on from the checkpoints in `folder`. It ends with 7-bit weights."""
-    net.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    optimiser, history = Optimiser(net), []
-    recipe = {"seed": schedule.seed, "pace": schedule.pace, **corpus.counts}
-    done = _resume(net, optimiser, folder, recipe, schedule)
+    learner, history = Learner(net, device, 0, 5e-3), []
+    recipe = {"seed": schedule.seed, "pace": schedule.pace, "batch": schedule.batch, **corpus.counts}
+    done = _resume(learner, folder, recipe, schedule)
+    steps = range(done + 1, schedule.steps + 1)
     with progress_bar("Matcher", schedule.steps, done) as advance:
-        for step in range(done + 1, schedule.steps + 1):
+        for step, batch in zip(steps, batches(corpus, schedule.seed, schedule.batch, 1.0, steps, device), strict=True):
             cooling = step > schedule.level_steps
-            batch = _on(device, draw_batch(corpus, (schedule.seed, step), *BATCHES[step % len(BATCHES)]))
-            net.zero_grad()
-            with _rounded(net) if cooling else nullcontext():
-                with mixed_precision(device):
-                    loss, figures = matcher_loss(net, batch)
-                loss.backward()
-            optimiser.step(schedule.rate(step))
-            history.append(figures)
+            history.append(learner.step(batch, torch.zeros(1, device=device), schedule.rate(step), cooling))
             advance(1)
             if step % CHECKPOINT_EVERY == 0 or step in (schedule.level_steps, schedule.steps):
-                notes = recipe | {"step": step, "steps": schedule.steps}
-                _save(net, optimiser, folder / (COOLING if cooling else LEVEL), notes)
+                notes = {"notes": json.dumps(recipe | {"step": step, "steps": schedule.steps})}
+                write_atomic(folder / (COOLING if cooling else LEVEL), save(learner.tensors(), notes))
                 advance(0, " ".join(f"{name} {value:.3f}" for name, value in _means(history).items()))
                 history = []
-    _round(net.cpu().eval())
+    round_weights(net.cpu().eval())
 
 
 @torch.no_grad()
