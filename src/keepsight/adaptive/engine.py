@@ -98,6 +98,9 @@ class AdaptiveEngine(Engine[Seen]):
         else:
             proposal = yield from self._consult(frame, peak, first_only=action == Action.RECALL)
         box, presence, confidence = _believed(proposal, peak, frames)
+        if self._crowded(box):
+            # The verifier knows nothing of the neighbour, which may well be what it sees.
+            presence /= presence + (1 - presence) * parameters.CROWD_ODDS
 
         missed = is_miss(self.state, presence, history.misses)
         self.state = next_state(self.state, presence, history.misses + 1 if missed else 0)
@@ -221,14 +224,12 @@ class AdaptiveEngine(Engine[Seen]):
         if self.state is State.TRACKING:
             self._history.accustom(self._known, peak, frames)
             good = proposal.verdict.good >= parameters.LEARNED
-            if refresh and proposal.candidate and good and not self._crowded():
+            if refresh and proposal.candidate and good and not self._crowded(self._known):
                 self.matcher.learn(proposal.candidate.response, proposal.box, self._history.view_age)
                 self._history.view_age = 0
 
-    def _crowded(self) -> bool:
-        return bool(
-            len(self.neighbours) and overlaps(self.neighbours, self._known).max() > parameters.CROWDED
-        )
+    def _crowded(self, box: Box) -> bool:
+        return bool(len(self.neighbours) and overlaps(self.neighbours, box).max() > parameters.CROWDED)
 
     def _audit(self, frame: Frame, frames: int, confidence: float) -> Steps[None]:
         if better := (yield from self._auditor.check(frame, self._known, frames, confidence, self._taken)):

@@ -14,6 +14,7 @@ type Pair = tuple[int, int]  # of ids, the lower first
 INSIDE = 0.85  # the share of a box that lies in another, for it to be drawn inside that one
 # A box drawn this close to a tracker's is a correction of who is who, and not a part of that object.
 TAKEN_OVER = 0.7
+PARTED = 0.1
 
 
 def near(a: NDArray[np.float64], b: NDArray[np.float64]) -> NDArray[np.bool_]:
@@ -46,6 +47,11 @@ def drawn_inside(box: Box, other: Box, both_drawn: bool) -> bool:
     iou, areas = overlap(box, other), (box.w * box.h, other.w * other.h)
     shared = iou * sum(areas) / (1 + iou)
     return shared >= INSIDE * min(areas) and iou > SAME_TARGET / 2 and (both_drawn or iou < TAKEN_OVER)
+
+
+def have_parted(box: Box | None, other: Box | None) -> bool:
+    """Whether two that were drawn inside one another are now seen apart, and so only stood in line."""
+    return bool(box and other and overlap(box, other) < PARTED)
 
 
 def losers(

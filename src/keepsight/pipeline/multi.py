@@ -16,7 +16,7 @@ from keepsight.core.errors import KeepsightError
 from keepsight.core.frames import Frame, as_frame
 from keepsight.core.steps import finish_together
 from keepsight.core.tracking import Estimate, Tracker
-from keepsight.pipeline.identity import Pair, drawn_inside, losers, meetings, sharing
+from keepsight.pipeline.identity import Pair, drawn_inside, have_parted, losers, meetings, sharing
 from keepsight.presets import THREADED, check_threads, from_spec, preset_of
 
 MAX_OBJECTS = 500
@@ -120,6 +120,7 @@ class MultiTracker:
         """Tell each engine where those are that it knows of."""
         self.met, seen = meetings(self._status, self.met), self._seen()
         neighbours: dict[int, list[Box]] = {id: [] for id in self._trackers}
+        self._nested = {pair for pair in self._nested if not have_parted(*map(seen.get, pair))}
         for pair in self.met:
             for id, other in () if frozenset(pair) in self._nested else (pair, pair[::-1]):
                 neighbours[id] += [seen[other]] if other in seen else []

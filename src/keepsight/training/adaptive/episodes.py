@@ -10,7 +10,7 @@ from PIL import Image
 from keepsight.box import Box, overlap
 from keepsight.core.frames import as_frame
 from keepsight.training.clips import Clip, Episodes, Moment
-from keepsight.training.hardships import Hardships
+from keepsight.training.hardships import HIDDEN, Hardships
 from keepsight.training.matcher import colours, compositing
 from keepsight.training.matcher.compositing import Cutout, Matrix, Pixels, Warp
 from keepsight.training.matcher.corpus import Corpus, cut_out, pick
@@ -30,7 +30,7 @@ class EditedEpisodes:
     def __call__(self, random: Generator) -> Iterator[Moment]:
         kind = random.random()
         moments = (self._occluded if kind < 0.15 else self._plain)(random)
-        if kind > 0.8:
+        if kind > 0.75:
             moments = self._with_pasted_target(moments, random)
         elif random.random() < 0.2:
             moments = self._with_look_alike(moments, random)
@@ -38,28 +38,33 @@ class EditedEpisodes:
             moments = self._turning_away(moments, random)
         if random.random() < 0.5:
             moments = self._with_strangers(moments, random)
+        if random.random() < 0.25:
+            moments = _relit(moments, random)
         return _degraded(moments, random) if random.random() < 0.25 else moments
 
     def _with_pasted_target(self, moments: Iterator[Moment], random: Generator) -> Iterator[Moment]:
-        """An object from elsewhere wanders over the footage, often among its kind, and may vanish."""
+        """An object from elsewhere wanders over the footage, before and behind its kind, and may vanish."""
         target = self._corpus.target(random)
         cutout = cut_out(target) if target.mask is not None else self._corpus.scrap(random)
         gone = random.integers(5, 2 * LENGTH) + np.array([0, random.integers(5, 25)])
-        others = [cut_out(self._corpus.rival(random, target)) for _ in range(random.integers(3))]
+        others = [self._stranger(random, Still(*cutout)) for _ in range(random.integers(5))]
+        depth = random.integers(len(others) + 1)
         paths: list[Iterator[Box]] = []
         for time, (frame, _) in enumerate(moments):
             if not paths:
                 side = random.uniform(0.06, 0.25) * min(frame.width, frame.height)
                 centre = random.uniform(0.25, 0.75, 2) * (frame.width, frame.height)
                 places = [centre + random.normal(0, 1.3 * side, 2) for _ in others] + [centre]
-                paths = [
-                    _wander(random, at, side, one.box)
-                    for at, one in zip(places, [*others, cutout], strict=True)
-                ]
+                shapes = [*(other.box for other, _ in others), cutout.box]
+                paths = [_wander(random, at, side, shape) for at, shape in zip(places, shapes, strict=True)]
             pixels, (*boxes, box) = frame.pixels.copy(), map(next, paths)
-            for other, place in zip(others, boxes, strict=True):
-                _paste(pixels, other, place, time)
+            # The first frame shows the whole target.
+            layers, behind = list(zip(others, boxes, strict=True)), depth if time else len(others)
+            for (other, colour_map), place in layers[:behind]:
+                _paste(pixels, other, place, time, colour_map)
             shown = None if gone[0] <= time < gone[1] else _paste(pixels, cutout, box, time)
+            for (other, colour_map), place in layers[behind:]:
+                shown = _unless_hidden(shown, _paste(pixels, other, place, time, colour_map))
             yield Moment(as_frame(pixels), shown)
 
     def _with_look_alike(self, moments: Iterator[Moment], random: Generator) -> Iterator[Moment]:
@@ -70,33 +75,37 @@ class EditedEpisodes:
         for time, (frame, truth) in enumerate(moments):
             box = truth or box
             if cutout is None:
-                twin, target = random.random() < 0.4, Still(frame.pixels, box)
-                cutout = cut_out(target if twin else self._corpus.rival(random, target))
-                colour_map = colours.disguise(random) if twin else colour_map
+                cutout, colour_map = self._stranger(random, Still(frame.pixels, box))
             x, y = box.centre + (miss + speed * (time - meeting)) * box[2:]
             place = Box.from_centre(x, y, growth * box.w, growth * box.h)
             pixels = frame.pixels.copy()
-            if time:
-                _paste(pixels, cutout, place, time, colour_map)
-            yield Moment(as_frame(pixels), truth)
+            cover = _paste(pixels, cutout, place, time, colour_map) if time else None
+            yield Moment(as_frame(pixels), _unless_hidden(truth, cover))
 
     def _with_strangers(self, moments: Iterator[Moment], random: Generator) -> Iterator[Moment]:
         """Others of its kind and size arrive while the target is away."""
-        target, away, strangers = None, 0, list[tuple[Cutout, Iterator[Box]]]()
+        target, away, strangers = None, 0, list[tuple[Cutout, Matrix, Iterator[Box]]]()
         arrival = random.integers(2, 8)
         for time, (frame, truth) in enumerate(moments):
-            target = Still(frame.pixels, truth) if truth else target
+            if truth and not away and (target is None or truth.side > 0.9 * target.box.side):
+                target = Still(frame.pixels, truth)
             away += truth is None
             if target and away == arrival and not strangers:
                 for _ in range(3):
-                    cutout = cut_out(self._corpus.rival(random, target))
+                    cutout, colour_map = self._stranger(random, target)
                     centre = random.uniform(0.1, 0.9, 2) * (frame.width, frame.height)
-                    strangers.append((cutout, _wander(random, centre, target.box.side, cutout.box)))
+                    strangers.append((cutout, colour_map, _wander(random, centre, target.box.side, cutout.box)))
             pixels = frame.pixels.copy() if strangers else frame.pixels
-            for cutout, path in strangers:
+            for cutout, colour_map, path in strangers:
                 if not overlap(place := next(path), truth or Box(0, 0, 0, 0)):
-                    _paste(pixels, cutout, place, time)
+                    _paste(pixels, cutout, place, time, colour_map)
             yield Moment(as_frame(pixels), truth)
+
+    def _stranger(self, random: Generator, target: Still) -> tuple[Cutout, Matrix]:
+        """Another thing of the target's shape, or the target itself in other colours; and its colour map."""
+        if random.random() < 0.55:
+            return cut_out(self._corpus.rival(random, target)), colours.UNCHANGED
+        return cut_out(target), colours.disguise(random)
 
     def _turning_away(self, moments: Iterator[Moment], random: Generator) -> Iterator[Moment]:
         """The view pans or cuts to other footage for a while. It may come back shifted."""
@@ -117,6 +126,24 @@ class EditedEpisodes:
             picture.paste(Image.fromarray(frame.pixels), (x, y))
             moved = truth and _visible(Box(box.x + x, box.y + y, box.w, box.h), *size)
             yield Moment(as_frame(np.asarray(picture)), moved)
+
+
+def _unless_hidden(truth: Box | None, cover: Box | None) -> Box | None:
+    if truth and cover:
+        shared = overlap(truth, cover) / (1 + overlap(truth, cover)) * (truth.side**2 + cover.side**2)
+        return truth if shared < HIDDEN * truth.side**2 else None
+    return truth
+
+
+def _relit(moments: Iterator[Moment], random: Generator) -> Iterator[Moment]:
+    """The light changes, at once or slowly, so that other colours alone are no proof of a stranger."""
+    light, start = colours.lighting(random, 0.3), random.integers(3, LENGTH - 10)
+    span = pick(random, (1, 8, 30))
+    for time, (frame, truth) in enumerate(moments):
+        if time > start:
+            now = colours.UNCHANGED + min((time - start) / span, 1) * (light - colours.UNCHANGED)
+            frame = as_frame(np.asarray(Image.fromarray(frame.pixels).convert("RGB", tuple(now.flat))))
+        yield Moment(frame, truth)
 
 
 def _degraded(moments: Iterator[Moment], random: Generator) -> Iterator[Moment]:
