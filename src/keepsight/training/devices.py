@@ -6,9 +6,7 @@ from keepsight.core.errors import KeepsightError
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
-    """bfloat16 where the hardware has it, since it trains convolutions several times faster."""
-    if device.type == "cuda":
-        return torch.autocast("cuda", torch.bfloat16, torch.cuda.is_bf16_supported(including_emulation=False))
+    """bfloat16 on CPUs that have it, where it trains convolutions several times faster."""
     native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     return torch.autocast("cpu", torch.bfloat16, enabled=native)
 

@@ -1,4 +1,4 @@
-"""The early stages of MobileNetV4 (Qin et al.) or ResNet (He et al.), with their normalisation folded in."""
+"""The early stages of MobileNetV4-Conv-Small (Qin et al.), from timm, with their normalisation folded in."""
 
 from itertools import pairwise
 from typing import Any
@@ -9,6 +9,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from keepsight.adaptive.geometry import FILL
+
+MODEL = "mobilenetv4_conv_small.e2400_r224_in1k"
+CHANNELS = 64, 96
 
 
 class _StridedDepthwise(torch.autograd.Function):
@@ -45,7 +48,7 @@ class FoldedConv(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         weight = self.weight * self.gain
-        if self.groups > 1 and self.stride == 2 and x.requires_grad and not weight.requires_grad:
+        if self.groups > 1 and self.stride == 2 and x.requires_grad:
             return _StridedDepthwise.apply(x, weight.to(x.dtype), self.bias)
         return functional.conv2d(x, weight, self.bias, self.stride, weight.shape[-1] // 2, groups=self.groups)
 
@@ -58,21 +61,15 @@ class FoldedConv(nn.Module):
 
 
 class Backbone(nn.Module):
-    """BGR crops in; maps at strides 8 and 16 out."""
+    """BGR crops in; maps at strides 8 and 16 out, with `CHANNELS`."""
 
-    def __init__(self, name: str, pretrained: bool) -> None:
+    def __init__(self, pretrained: bool) -> None:
         super().__init__()
-        model: Any = timm.create_model(name, pretrained=pretrained)
-        if isinstance(model, timm.models.ResNet):
-            stem = nn.Sequential(model.conv1, model.bn1, model.act1, model.maxpool)
-            self.layers = nn.Sequential(stem, model.layer1, model.layer2, model.layer3)
-        else:
-            self.layers = nn.Sequential(nn.Sequential(model.conv_stem, model.bn1), *model.blocks[:3])
+        model: Any = timm.create_model(MODEL, pretrained=pretrained)
+        self.layers = nn.Sequential(nn.Sequential(model.conv_stem, model.bn1), *model.blocks[:3])
         with torch.no_grad():
             self._fold(model.pretrained_cfg["mean"], model.pretrained_cfg["std"])
-
-    def freeze_costly_layers(self) -> None:
-        """On a CPU, the gradients of the depthwise layers and those at strides 2 and 4 cost the most."""
+        # The layers at strides 2 and 4, and the depthwise ones, have the costliest gradients.
         for index, stage in enumerate(self.layers):
             for layer in stage.modules():
                 if isinstance(layer, FoldedConv):
@@ -101,4 +98,4 @@ class Backbone(nn.Module):
                 bias = bias + (weight * (FILL - 255 * torch.tensor(mean).view(3, 1, 1))).sum((1, 2, 3))
                 weight = weight.flip(1)
             self.layers.set_submodule(name, FoldedConv(weight, bias.detach(), conv.stride[0], conv.groups))
-            self.layers.set_submodule(norm_name, getattr(norm, "act", nn.Identity()))
+            self.layers.set_submodule(norm_name, norm.act)

@@ -189,14 +189,3 @@ def shade(canvas: FloatArray, ramp: tuple[float, float, float], depth: float) ->
             row, start = canvas[plane, i], np.float32(ramp[1] * i + ramp[2])
             for j in range(len(row)):
                 row[j] *= one + strength * min(max(across * np.float32(j) + start, np.float32(0)), one)
-
-
-@kernel(fastmath=True)
-def interleave(crop: FloatArray, out: Pixels) -> None:
-    """(3, H, W) to (H, W, 3) bytes."""
-    planes, pixels = crop.reshape(3, -1), out.reshape(-1)
-    blue, green, red, half = planes[0], planes[1], planes[2], np.float32(0.5)
-    for i in range(len(blue)):
-        pixels[3 * i] = np.int32(blue[i] + half)
-        pixels[3 * i + 1] = np.int32(green[i] + half)
-        pixels[3 * i + 2] = np.int32(red[i] + half)

@@ -6,23 +6,19 @@ from torch.nn import functional
 
 from keepsight.adaptive.geometry import STRIDE
 from keepsight.training.matcher.head import Maps, refined_boxes, rough_boxes
-from keepsight.training.matcher.network import Embedding, MatcherNet, Memory
+from keepsight.training.matcher.network import MatcherNet, Memory
 from keepsight.training.matcher.samples import Batch
 
 NEAREST, LIKELIEST = 12, 4  # cells whose boxes are refined: by the target's centre, and by their score
 FIGURES = ("iou", "found", "rough", "refined", "presence")
 
 
-def embedded(net: MatcherNet, batch: Batch[Tensor]) -> Embedding:
-    return net.embed(batch.crops.permute(0, 3, 1, 2).float())
-
-
-def matcher_loss(net: MatcherNet, crops: Embedding, batch: Batch[Tensor]) -> tuple[Tensor, Tensor]:
+def matcher_loss(net: MatcherNet, batch: Batch[Tensor]) -> tuple[Tensor, Tensor]:
     """The loss, and `FIGURES`: the best cell's IoU, how often that exceeds 0.3, the right cells' IoU before
     and after refinement, and how often presence is judged rightly."""
-    keys, filtered = (maps.index_select(0, batch.sources) for maps in crops[:2])
-    memory = net.remember(keys, filtered, batch.remembered)
-    keys, labels = (part.index_select(0, batch.views.flatten()).unflatten(0, (-1, 2)) for part in memory[:2])
+    crops = net.embed(batch.crops.contiguous(memory_format=torch.channels_last))
+    memory = net.remember(crops.keys[batch.sources], crops.filtered[batch.sources], batch.remembered)
+    keys, labels = (part[batch.views] for part in memory[:2])
     with torch.autocast(keys.device.type, enabled=False):
         spectra = [(batch.shares @ part.flatten(1)).unflatten(1, part.shape[1:]) for part in memory[2:]]
     maps, response = net.find(crops, Memory(keys, labels, *spectra), batch.colours, batch.priors)
@@ -62,8 +58,7 @@ def _compare(maps: Maps, response: Tensor, batch: Batch[Tensor], centres: Tensor
     best = iou[:, NEAREST]
     sums = [best, (best > 0.3).float(), nearby * _overlaps(rough.detach(), truth), nearby * iou]
     figures = [part.sum() / seen.sum().clamp(min=1) for part in sums]
-    presence = ((chances[:, -1].exp() < 0.5) == (batch.present > 0)).float().mean()
-    return loss, torch.stack([*figures, presence]).detach()
+    return loss, torch.stack([*figures, ((chances[:, -1].exp() < 0.5) == (batch.present > 0)).float().mean()])
 
 
 def _entropy(logits: Tensor, targets: Tensor) -> Tensor:

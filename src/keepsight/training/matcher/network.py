@@ -12,18 +12,19 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from keepsight.adaptive.geometry import SIDE, STRIDE, cell_centres
-from keepsight.training.matcher.backbone import Backbone
-from keepsight.training.matcher.designs import SMALL, Design
+from keepsight.training.matcher.backbone import CHANNELS, Backbone
 from keepsight.training.matcher.fourier import CELLS, Fourier, turned
 from keepsight.training.matcher.head import EVIDENCE, Head, Maps, conv
 
+KEYS, FILTERED = 48, 16  # channels for attention, and for the filter
+NECK, FINE, COARSE = 96, 48, 96  # channels of the merged features, and of the head's two scales
 KEPT = 12  # cells a side that a view keeps around the target
 LABELS = 9
 
 
 class Embedding(NamedTuple):
-    keys: Tensor  # (B, keys, n, n), of unit length
-    filtered: Tensor  # (B, filtered, n, n)
+    keys: Tensor  # (B, KEYS, n, n), of unit length
+    filtered: Tensor  # (B, FILTERED, n, n)
     appearance: Tensor
     context: Tensor
 
@@ -31,9 +32,9 @@ class Embedding(NamedTuple):
 class Memory(NamedTuple):
     """One remembered view. Spectra are (real, imaginary) along their last axis but one."""
 
-    keys: Tensor  # (B, keys, KEPT²)
+    keys: Tensor  # (B, KEYS, KEPT²)
     labels: Tensor  # (B, KEPT², LABELS): where each cell lay relative to the box
-    numerator: Tensor  # (B, filtered, 2, F)
+    numerator: Tensor  # (B, FILTERED, 2, F)
     denominator: Tensor  # (B, 1, 1, F)
 
 
@@ -41,16 +42,15 @@ class MatcherNet(nn.Module):
     centres: Tensor
     conjugating: Tensor
 
-    def __init__(self, design: Design = SMALL, pretrained: bool = False) -> None:
+    def __init__(self, pretrained: bool = False) -> None:
         super().__init__()
-        self.design, neck = design, design.neck
-        self.backbone = Backbone(design.backbone, pretrained)
-        self.lateral = nn.ModuleList(conv(channels, neck, 1) for channels in design.tapped)
-        self.merge = conv(neck, neck, 1)
-        self.to_keys, self.to_filtered = conv(neck, design.keys, 1), conv(neck, design.filtered, 1)
-        self.to_appearance, self.to_context = conv(neck, design.fine, 1), conv(neck, design.coarse, 1)
+        self.backbone = Backbone(pretrained)
+        self.lateral = nn.ModuleList(conv(channels, NECK, 1) for channels in CHANNELS)
+        self.merge = conv(NECK, NECK, 1)
+        self.to_keys, self.to_filtered = conv(NECK, KEYS, 1), conv(NECK, FILTERED, 1)
+        self.to_appearance, self.to_context = conv(NECK, FINE, 1), conv(NECK, COARSE, 1)
         self.fourier = Fourier()
-        self.head = Head(design.fine, design.coarse)
+        self.head = Head(FINE, COARSE)
         self.log_sharpness = nn.Parameter(torch.tensor(math.log(12.0)))
         self.log_ridge = nn.Parameter(torch.tensor(math.log(1.0)))
         self.register_buffer("centres", torch.tensor(cell_centres(CELLS)), persistent=False)
@@ -86,7 +86,7 @@ class MatcherNet(nn.Module):
             kept = start + torch.arange(KEPT, device=keys.device)
             labels = _labels((kept * STRIDE + self.centres[0] - centres) / (sizes / 2), sizes)
             places = (kept[:, 1, :, None] * cells + kept[:, 0, None, :]).flatten(1).long()
-        kept_keys = keys.flatten(2).transpose(1, 2).gather(1, places[:, :, None].expand(-1, -1, keys.shape[1]))
+        kept_keys = keys.flatten(2).transpose(1, 2).gather(1, places[:, :, None].expand(-1, -1, KEYS))
         return Memory(kept_keys.transpose(1, 2) * self.log_sharpness.exp(), labels, numerator, denominator)
 
     def find(self, crop: Embedding, memory: Memory, colours: Tensor, prior: Tensor) -> tuple[Maps, Tensor]:

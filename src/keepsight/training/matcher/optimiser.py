@@ -14,42 +14,33 @@ DECAY = 0.03
 class Optimiser:
     """`net` must be channels-last."""
 
-    def __init__(self, net: MatcherNet, others: list[nn.Parameter], backbone_rate: float) -> None:
-        self._parameters = [*net.parameters(), *others]
+    def __init__(self, net: MatcherNet) -> None:
+        self._parameters = [value for value in net.parameters() if value.requires_grad]
         pretrained, self._kernels, matrices = set(net.backbone.parameters()), [], []
-        for kernel in net.parameters():
-            if kernel.ndim == 4 and kernel.shape[1] > 1 and kernel is not net.head.out.weight:
+        for kernel in self._parameters:
+            if kernel.ndim == 4 and kernel is not net.head.out.weight:
                 # Muon takes matrices only. These share the kernels' storage.
                 self._kernels.append((kernel, matrix := nn.Parameter(_as_matrix(kernel.data))))
-                rate = backbone_rate * matrix.shape[1] ** -0.5 if kernel in pretrained else LEARNING_RATE
+                rate = BACKBONE_RATE * matrix.shape[1] ** -0.5 if kernel in pretrained else LEARNING_RATE
                 matrices.append({"params": [matrix], "lr": rate})
         rest = [value for value in self._parameters if value not in dict(self._kernels)]
-        groups = [
-            {"params": [value for value in rest if value not in pretrained]},
-            {"params": [value for value in rest if value in pretrained], "lr": LEARNING_RATE / 3},
-        ]
-        replayed = net.centres.is_cuda
         self._parts = (
-            torch.optim.AdamW(groups, LEARNING_RATE, (0.9, 0.99), weight_decay=0, fused=True, capturable=replayed),
+            torch.optim.AdamW(rest, LEARNING_RATE, (0.9, 0.99), weight_decay=0.0, fused=True),
             torch.optim.Muon(matrices, weight_decay=DECAY, adjust_lr_fn="match_rms_adamw"),
         )
+        self._rates = [[group["lr"] for group in part.param_groups] for part in self._parts]
 
-    @torch.no_grad()
-    def step(self, pace: Tensor) -> None:
-        """`pace` scales every learning rate: a replayed step cannot change those, so it is cut short."""
-        nn.utils.clip_grad_norm_(self._parameters, 10.0, foreach=True)
-        before = [(value, value.clone()) for value in self._parameters if value.grad is not None]
-        for value, _ in before:
-            assert value.grad is not None
-            value.grad.nan_to_num_()
+    def step(self, pace: float) -> None:
+        """`pace` scales every learning rate."""
+        if not nn.utils.clip_grad_norm_(self._parameters, 10.0, foreach=True).isfinite():
+            return
         for kernel, matrix in self._kernels:
-            matrix.grad = None if kernel.grad is None else _as_matrix(kernel.grad)
-        for part in self._parts:
+            assert kernel.grad is not None
+            matrix.grad = _as_matrix(kernel.grad)
+        for part, rates in zip(self._parts, self._rates, strict=True):
+            for group, rate in zip(part.param_groups, rates, strict=True):
+                group["lr"] = rate * pace
             part.step()
-            part.zero_grad()
-        rest = 1 - pace
-        for value, old in before:
-            value.lerp_(old, rest)
 
     def tensors(self) -> dict[str, Tensor]:
         """The moments, under names of the form `part/parameter/moment`."""

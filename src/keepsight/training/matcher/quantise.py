@@ -12,9 +12,9 @@ from onnxruntime import quantization
 from keepsight.adaptive.geometry import FILL
 from keepsight.core.frames import FloatArray
 from keepsight.training.export import SEVEN_BIT_WEIGHTS, quietly
-from keepsight.training.matcher.learner import LEVELS
+from keepsight.training.matcher.fit import LEVELS
 
-JOINS = ("Relu", "Add", "MaxPool")
+JOINS = ("Relu", "Add")
 HEADROOM = 1.2  # over the largest remembered key in the examples
 # Pixels are their own codes, and a convolution pads with the zero point: the grey outside a frame.
 BYTES = {"scale": np.array(1, np.float32), "zero_point": np.array(FILL, np.uint8)}

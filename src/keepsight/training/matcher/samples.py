@@ -9,7 +9,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from keepsight.adaptive import colour
-from keepsight.training.matcher.compositing import Matrix, interleave
+from keepsight.training.matcher.compositing import Matrix
 from keepsight.training.matcher.corpus import Corpus
 from keepsight.training.matcher.scenarios import GROUP, PAIR_OF, any_scenario, real
 from keepsight.training.matcher.scenes import Painter, on_square
@@ -23,7 +23,7 @@ FIRST, NEAR, FAR = (1, 1, 0, 0, 0), (3, 2, 5, 4, 4), (5, 5, 3, 3, 3)
 class Batch[T](NamedTuple):
     """N crops of S pixels a side, and M memories of them."""
 
-    crops: T  # (N, S, S, 3) bytes
+    crops: T  # (N, 3, S, S)
     priors: T  # (N, 2)
     colours: T  # (N, 1, S / 4, S / 4)
     boxes: T  # (N, 4): centre and size
@@ -37,23 +37,22 @@ class Batch[T](NamedTuple):
 
 
 def draw_batch(
-    corpus: Corpus, seed: Sequence[int], groups: int, size: int, severity: float = 1.0
+    corpus: Corpus, seed: Sequence[int], groups: int, size: int, augment: bool = True
 ) -> Batch[NDArray[Any]]:
-    """The same for the same `seed`. With no `severity`, it has real targets as they are, for validation."""
+    """The same for the same `seed`. With `augment` off, it has real targets as they are, for validation."""
     random, count, memories = np.random.default_rng(seed), groups * GROUP, groups * len(SOURCES)
     maps = count, 1, size // 4, size // 4
-    shapes = (count, 2), maps, (count, 4), count, maps, count
+    shapes = (count, 3, size, size), (count, 2), maps, (count, 4), count, maps, count
     floats = [np.zeros(shape, np.float32) for shape in (*shapes, (memories, 4), (count, memories))]
     sources, views = np.zeros(memories, np.int64), np.zeros((count, 2), np.int64)
-    arrays: list[NDArray[Any]] = [np.empty((count, size, size, 3), np.uint8), *floats[:-2], sources, floats[-2], views, floats[-1]]
-    batch, crops = Batch(*arrays), np.empty((GROUP, 3, size, size), np.float32)
+    arrays: list[NDArray[Any]] = [*floats[:-2], sources, floats[-2], views, floats[-1]]
+    batch = Batch(*arrays)
     for group in range(groups):
-        scenario = (any_scenario if severity else real)(corpus, random)
-        painter = Painter(corpus, random, scenario, size, severity)
+        scenario = (any_scenario if augment else real)(corpus, random)
+        painter = Painter(corpus, random, scenario, size, augment)
         start, base = group * GROUP, group * len(SOURCES)
         for role, i in enumerate(range(start, start + GROUP)):
-            batch.priors[i], batch.boxes[i], batch.present[i], mask = painter.paint(role, crops[role])
-            interleave(crops[role], batch.crops[i])
+            batch.priors[i], batch.boxes[i], batch.present[i], mask = painter.paint(role, batch.crops[i])
             if mask is not None:
                 batch.masks[i, 0], batch.masked[i] = (mask[1::4, 1::4] + mask[2::4, 2::4]) / 2, 1
         histograms = []
@@ -61,7 +60,7 @@ def draw_batch(
             place = batch.boxes[start + role]
             place = place if slot < 2 else _strayed(random, place, painter.drifts[PAIR_OF[role]], size)
             batch.sources[base + slot], batch.remembered[base + slot] = start + role, place
-            histograms.append(colour.histograms(crops[role], *place.tolist()))
+            histograms.append(colour.histograms(batch.crops[start + role], *place.tolist()))
         for i, first, near, far in zip(range(start, start + GROUP), FIRST, NEAR, FAR, strict=True):
             # A stale recent view, or none but the first, as after a loss.
             age = 0 if scenario.recast else random.random()
@@ -71,7 +70,7 @@ def draw_batch(
             batch.views[i] = base + first, base + recent
             np.add.at(batch.shares[i], base + np.array(slots), shares)
             counts: Any = sum(share * histograms[slot] for slot, share in zip(slots, shares, strict=True))
-            batch.colours[i, 0] = colour.likelihood(crops[i - start], counts)
+            batch.colours[i, 0] = colour.likelihood(batch.crops[i], counts)
     return batch
 
 

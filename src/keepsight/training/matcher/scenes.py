@@ -35,33 +35,35 @@ class Shot(NamedTuple):
 
 
 class Painter:
-    """Draws what the crops of `scenario` share.
-
-    `severity` scales changes of shape, light and focus. At 0, the crops show real footage as it is.
-    """
+    """Draws what the crops of `scenario` share. With `augment` off, they show real footage as it is."""
 
     def __init__(
-        self, corpus: Corpus, random: Generator, scenario: Scenario, size: int, severity: float
+        self, corpus: Corpus, random: Generator, scenario: Scenario, size: int, augment: bool
     ) -> None:
-        self.corpus, self.random, self.scenario = corpus, random, scenario
-        self.size, self.severity = size, severity
-        self.deformation = amount = scenario.deformation * severity
+        self.corpus, self.random, self.scenario, self.size, self.augment = (
+            corpus,
+            random,
+            scenario,
+            size,
+            augment,
+        )
+        self.deformation = amount = scenario.deformation * augment
         least, usual, most = SIDES[size]
         self.side = least * (most / least) ** random.random() if self._chance(0.8) else usual
         self.mirrors = [self._chance(0.5)] * 2
         self.mirrors[1] ^= self._chance(0.2 * amount)
-        angle = random.uniform(-math.pi, math.pi) if self._chance(0.07 * severity) else 0.0
-        self.angles = angle, angle + random.normal(0, 1.0 if self._chance(0.08 * severity) else 0.2 * amount)
+        angle = random.uniform(-math.pi, math.pi) if self._chance(0.07) else 0.0
+        self.angles = angle, angle + random.normal(0, 1.0 if self._chance(0.08) else 0.2 * amount)
         stretch = math.exp(random.normal(0, 0.15 * amount))
         self.stretches = stretch, stretch * math.exp(random.normal(0, 0.14 * amount))
         self.waves = [self._waves(0.05 * amount) for _ in range(2)]
-        look = colours.camera(random) if self._chance(severity) else colours.UNCHANGED
+        look = colours.camera(random) if augment else colours.UNCHANGED
         self.lights = (
             look,
-            colours.compose(look, colours.lighting(random, severity * (0.06, 0.25)[self._chance(0.5)])),
+            colours.compose(look, colours.lighting(random, augment * (0.06, 0.25)[self._chance(0.5)])),
         )
         # Blur in crop pixels, as from enlarging a small target.
-        softness = random.uniform(2, 4 + 3 * severity) if self._chance(0.22) else 0.0
+        softness = random.uniform(2, 7) if self._chance(0.22) else 0.0
         self.softness = softness, softness * (random.random() < 0.7)
         part = scenario.views[0].target.body is not None
         # The user's idea of the box, relative to the labeller's: shifts in sides, and log sizes.
@@ -118,7 +120,7 @@ class Painter:
             place[2] * math.exp(w),
             place[3] * math.exp(h),
         )
-        if self._chance(0.15 * self.severity):
+        if self._chance(0.15):
             self._shade(canvas, place)
         self._develop(canvas, pair, role, out)
         if fate == "leaving" or self._chance(0.08):
@@ -128,7 +130,7 @@ class Painter:
         return Shot(window.prior, place, present, mask * (1 - cover) * present if known else None)
 
     def _chance(self, probability: float) -> bool:
-        return self.severity > 0 and self.random.random() < probability
+        return self.augment and self.random.random() < probability
 
     def _scenery(self) -> Pixels:
         """For what lies past a picture's border, which would else be grey in most crops of a still."""
@@ -244,9 +246,9 @@ class Painter:
     def _develop(self, canvas: FloatArray, pair: int, role: int, out: FloatArray) -> None:
         """What a camera adds: blur, exposure and noise."""
         random, light = self.random, self.lights[pair]
-        if self._chance(self.severity * (0.2 if role % 2 else 0.05)):
+        if self._chance(0.2 if role % 2 else 0.05):
             canvas = compositing.blurred(canvas, *random.normal(0, 8, 2))
-        elif self.softness[pair] or self._chance(0.1 * self.severity):
+        elif self.softness[pair] or self._chance(0.1):
             width = self.softness[pair] or random.uniform(1.5, 4)
             canvas = compositing.blurred(compositing.blurred(canvas, width, 0.0), 0.0, width)
         if self._chance(0.5):
