@@ -46,6 +46,11 @@ def overlap(a: Box, b: Box) -> float:
     return min(w * h / union, 1.0) if w > 0 and h > 0 and union > 0 else 0.0
 
 
+def shared_area(a: Box, b: Box) -> float:
+    iou = overlap(a, b)
+    return iou / (1 + iou) * (a.w * a.h + b.w * b.h)
+
+
 def as_box(value: Any, width: int, height: int) -> Box:
     """Check a user's box against the size of its frame."""
     try:

@@ -6,7 +6,7 @@ import pytest
 import keepsight
 from keepsight import KeepsightError
 from keepsight.adaptive.folder import MATCHER, QUANTISED, SHIPPED, Folder
-from keepsight.adaptive.geometry import NARROW, WIDE
+from keepsight.adaptive.geometry import CLOSE, NARROW, WIDE
 from keepsight.adaptive.matcher import Matcher
 from keepsight.adaptive.settings import AdaptiveSettings
 from keepsight.adaptive.signals import NAMES
@@ -108,3 +108,9 @@ def test_a_renamed_signal_gives_the_upgrade_step():
     assert NAMES.index("peak") == 0
     with pytest.raises(KeepsightError, match=r"'odds'.*logit.*changelog"):
         NAMES.index("odds")
+
+
+@pytest.mark.parametrize(("context", "size"), [(3.5, NARROW), (4.4, CLOSE)])
+def test_the_first_crop_is_the_smallest_that_leaves_room_around_the_target(context, size):
+    matcher = Matcher(Folder.at(SHIPPED, integers=True), AdaptiveSettings(context=context))
+    assert matcher.window(Box(0, 0, 80, 80), narrow=True).size == size

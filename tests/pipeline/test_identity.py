@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from textures import HOME, box_at, on, picture
 
 import keepsight
+from keepsight.adaptive.transitions import Verdict
 from keepsight.box import Box, overlap
 from keepsight.core.tracking import SAME_TARGET
 from keepsight.models.network import Network
@@ -63,6 +64,24 @@ def test_boxes_drawn_inside_one_another_stay_until_one_is_corrected_away():
     assert not any(one.lost for one in group.update(image).values())
     group.correct(2, image, (70, 40, SIDE, SIDE))
     assert group.update(squares((40, 40)))[2].lost
+
+
+def test_boxes_drawn_inside_one_another_are_rivals_once_they_have_parted():
+    group = group_on(squares((40, 40)), [(40, 40, SIDE, SIDE), (42, 40, SIDE, SIDE)], nearest_tracker(50))
+    apart = group.update(squares((21, 40), (61, 40)))
+    assert [one.box.x for one in apart.values()] == [21, 61]
+    assert sum(one.lost for one in group.update(squares((40, 40))).values()) == 1
+
+
+def test_a_doubtful_box_on_a_neighbour_is_given_up():
+    lost = []
+    for neighbour in (box_at((400, 20)), box_at(HOME)):
+        tracker = keepsight.create(policy="always")
+        tracker.init(picture(HOME), box_at(HOME))
+        tracker.engine.neighbours = np.array([neighbour], float)
+        tracker.engine.verifier = lambda _: Verdict(0.45, 0.45, 0, 0)
+        lost.append([tracker.update(picture(HOME)) for _ in range(6)][-1].lost)
+    assert lost == [False, True]
 
 
 def test_a_box_drawn_on_a_tracked_target_contests_it():

@@ -53,7 +53,7 @@ DISTRACTOR_MARGIN = 2.0  # the logit by which a candidate must beat a distractor
 # Among other tracked objects
 TAKEN_PENALTY = 6.0  # off the logit of a neighbour's target; a far better claim can still win it back
 CROWDED = 0.3  # the overlap with a neighbour from which a box may be its target, and is not learnt
-CROWD_ODDS = 1.0  # by which such a box is less likely to be on the target
+CROWD_ODDS = 4.0  # by which the odds of such a box being on the target are divided
 CONTINUITY = 4.0  # the logits that a claim gains by lying just where its target was expected
 
 

@@ -6,15 +6,15 @@ from collections.abc import Callable, Mapping, Sequence, Set
 import numpy as np
 from numpy.typing import NDArray
 
-from keepsight.box import Box, overlap, overlaps
+from keepsight.box import Box, overlap, overlaps, shared_area
 from keepsight.core.tracking import SAME_TARGET, Estimate
 
 type Pair = tuple[int, int]  # of ids, the lower first
 
 INSIDE = 0.85  # the share of a box that lies in another, for it to be drawn inside that one
+PARTED = 0.4  # the same share, under which it has left that one
 # A box drawn this close to a tracker's is a correction of who is who, and not a part of that object.
 TAKEN_OVER = 0.7
-PARTED = 0.1
 
 
 def near(a: NDArray[np.float64], b: NDArray[np.float64]) -> NDArray[np.bool_]:
@@ -44,14 +44,17 @@ def sharing(boxes: Mapping[int, Box], ids: Sequence[int]) -> set[Pair]:
 
 def drawn_inside(box: Box, other: Box, both_drawn: bool) -> bool:
     """Whether the two may share a target, as a face and its head do. A far smaller part never would."""
-    iou, areas = overlap(box, other), (box.w * box.h, other.w * other.h)
-    shared = iou * sum(areas) / (1 + iou)
-    return shared >= INSIDE * min(areas) and iou > SAME_TARGET / 2 and (both_drawn or iou < TAKEN_OVER)
+    iou = overlap(box, other)
+    return _inner_share(box, other) >= INSIDE and iou > SAME_TARGET / 2 and (both_drawn or iou < TAKEN_OVER)
 
 
 def have_parted(box: Box | None, other: Box | None) -> bool:
     """Whether two that were drawn inside one another are now seen apart, and so only stood in line."""
-    return bool(box and other and overlap(box, other) < PARTED)
+    return bool(box and other and _inner_share(box, other) < PARTED)
+
+
+def _inner_share(box: Box, other: Box) -> float:
+    return shared_area(box, other) / min(box.w * box.h, other.w * other.h)
 
 
 def losers(

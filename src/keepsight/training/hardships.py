@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from keepsight.box import Box, overlap
+from keepsight.box import Box, shared_area
 from keepsight.core.frames import as_frame
 from keepsight.training.clips import Episodes, Moment
 
@@ -45,9 +45,12 @@ class Hardships:
                 continue
             size = growth * box[2:]
             slab = Box.from_centre(*(box.centre + travel * direction * (size + box[2:]) / 2), *size)
-            shared = overlap(slab, box) / (1 + overlap(slab, box)) * (1 + growth.prod())
             pixels = _pasted(frame.pixels, slab, scenery, corner)
-            yield Moment(as_frame(pixels), truth if shared < HIDDEN else None)
+            yield Moment(as_frame(pixels), unless_hidden(truth, slab))
+
+
+def unless_hidden(truth: Box | None, cover: Box | None) -> Box | None:
+    return None if truth and cover and shared_area(truth, cover) >= HIDDEN * truth.side**2 else truth
 
 
 def _pasted(

@@ -8,6 +8,7 @@ from keepsight.box import Box, overlap
 from keepsight.demo import Scene
 from keepsight.training.clips import load_clips
 from keepsight.training.matcher import fit, scenarios
+from keepsight.training.matcher.compositing import shade
 from keepsight.training.matcher.corpus import Corpus
 from keepsight.training.matcher.network import MatcherNet
 from keepsight.training.matcher.samples import draw_batch
@@ -71,3 +72,11 @@ def test_a_bent_object_keeps_a_true_box_and_mask(corpus, seed):
     box = Box.from_centre(*shot.place)
     x0, y0, x1, y1 = np.clip([box.x, box.y, box.x + box.w, box.y + box.h], 0, NARROW)
     assert overlap(Box(left, top, right - left, bottom - top), Box(x0, y0, x1 - x0, y1 - y0)) > 0.85
+
+
+def test_a_shadow_deepens_along_its_ramp():
+    canvas = np.full((3, 2, 8), 100, np.float32)
+    shade(canvas, (0.25, 0.0, -0.5), -0.4)
+    np.testing.assert_allclose(
+        canvas, np.broadcast_to([100, 100, 100, 90, 80, 70, 60, 60], canvas.shape), 1e-5
+    )

@@ -10,7 +10,7 @@ from PIL import Image
 from keepsight.box import Box, overlap
 from keepsight.core.frames import as_frame
 from keepsight.training.clips import Clip, Episodes, Moment
-from keepsight.training.hardships import HIDDEN, Hardships
+from keepsight.training.hardships import Hardships, unless_hidden
 from keepsight.training.matcher import colours, compositing
 from keepsight.training.matcher.compositing import Cutout, Matrix, Pixels, Warp
 from keepsight.training.matcher.corpus import Corpus, cut_out, pick
@@ -64,7 +64,7 @@ class EditedEpisodes:
                 _paste(pixels, other, place, time, colour_map)
             shown = None if gone[0] <= time < gone[1] else _paste(pixels, cutout, box, time)
             for (other, colour_map), place in layers[behind:]:
-                shown = _unless_hidden(shown, _paste(pixels, other, place, time, colour_map))
+                shown = unless_hidden(shown, _paste(pixels, other, place, time, colour_map))
             yield Moment(as_frame(pixels), shown)
 
     def _with_look_alike(self, moments: Iterator[Moment], random: Generator) -> Iterator[Moment]:
@@ -80,7 +80,7 @@ class EditedEpisodes:
             place = Box.from_centre(x, y, growth * box.w, growth * box.h)
             pixels = frame.pixels.copy()
             cover = _paste(pixels, cutout, place, time, colour_map) if time else None
-            yield Moment(as_frame(pixels), _unless_hidden(truth, cover))
+            yield Moment(as_frame(pixels), unless_hidden(truth, cover))
 
     def _with_strangers(self, moments: Iterator[Moment], random: Generator) -> Iterator[Moment]:
         """Others of its kind and size arrive while the target is away."""
@@ -94,7 +94,9 @@ class EditedEpisodes:
                 for _ in range(3):
                     cutout, colour_map = self._stranger(random, target)
                     centre = random.uniform(0.1, 0.9, 2) * (frame.width, frame.height)
-                    strangers.append((cutout, colour_map, _wander(random, centre, target.box.side, cutout.box)))
+                    strangers.append(
+                        (cutout, colour_map, _wander(random, centre, target.box.side, cutout.box))
+                    )
             pixels = frame.pixels.copy() if strangers else frame.pixels
             for cutout, colour_map, path in strangers:
                 if not overlap(place := next(path), truth or Box(0, 0, 0, 0)):
@@ -126,13 +128,6 @@ class EditedEpisodes:
             picture.paste(Image.fromarray(frame.pixels), (x, y))
             moved = truth and _visible(Box(box.x + x, box.y + y, box.w, box.h), *size)
             yield Moment(as_frame(np.asarray(picture)), moved)
-
-
-def _unless_hidden(truth: Box | None, cover: Box | None) -> Box | None:
-    if truth and cover:
-        shared = overlap(truth, cover) / (1 + overlap(truth, cover)) * (truth.side**2 + cover.side**2)
-        return truth if shared < HIDDEN * truth.side**2 else None
-    return truth
 
 
 def _relit(moments: Iterator[Moment], random: Generator) -> Iterator[Moment]:

@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+from textures import HOME, box_at, picture
+
+from keepsight.core.frames import as_frame
+from keepsight.training.adaptive import episodes
+from keepsight.training.clips import Clip, Moment
+
+STILL = [Moment(as_frame(picture(HOME)), box_at(HOME))] * (episodes.LENGTH + 1)
+
+
+@pytest.fixture
+def edited(tmp_path):
+    np.save(cache := tmp_path / "clip.npy", [picture(HOME)] * 2)
+    return episodes.EditedEpisodes([Clip("square", np.array([box_at(HOME)] * 2, float), cache, cache)])
+
+
+def test_a_target_behind_a_look_alike_counts_as_absent(edited):
+    runs = (edited._with_look_alike(iter(STILL), np.random.default_rng(seed)) for seed in range(10))
+    shown = np.array([[truth is not None for _, truth in moments] for moments in runs])
+    assert shown[:, 0].all() and 0.5 < shown.mean() < 1
+
+
+def test_a_change_of_light_leaves_the_first_frame_and_the_truth():
+    first, *_, last = episodes._relit(iter(STILL), np.random.default_rng(0))
+    assert np.array_equal(first.frame.pixels, picture(HOME)) and last.truth == first.truth
+    assert np.abs(last.frame.pixels - picture(HOME).astype(float)).mean() > 3
