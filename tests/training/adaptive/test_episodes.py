@@ -22,6 +22,9 @@ def test_a_target_behind_a_look_alike_counts_as_absent(edited):
 
 
 def test_a_change_of_light_leaves_the_first_frame_and_the_truth():
-    first, *_, last = episodes._relit(iter(STILL), np.random.default_rng(0))
-    assert np.array_equal(first.frame.pixels, picture(HOME)) and last.truth == first.truth
-    assert np.abs(last.frame.pixels - picture(HOME).astype(float)).mean() > 3
+    changes = []
+    for seed in range(4):
+        first, *_, last = episodes._relit(iter(STILL), np.random.default_rng(seed))
+        assert np.array_equal(first.frame.pixels, picture(HOME)) and last.truth == first.truth
+        changes.append(np.abs(last.frame.pixels - picture(HOME).astype(float)).mean())
+    assert max(changes) > 10
