@@ -40,6 +40,7 @@ def folder(tmp_path):
         ("labels/a.txt", "\ufeff0 0.35 0.5 0.3 0.4\r\n\r\n", False),
         ("labels/a.txt", "0 " + " ".join(map(str, np.divide(CORNERS, [200, 100] * 4) + 1e-4)), True),
         ("instances.json", coco(), False),
+        ("instances.json", coco(bbox=list(map(str, BOX)), iscrowd="0"), False),
         ("instances.json", coco(segmentation=[CORNERS]), True),
     ],
 )
@@ -65,6 +66,9 @@ def test_a_masks_large_parts_are_objects_and_its_specks_are_not(folder):
         ("labels/a.txt", "0 0.5 0.5", "line 1"),
         ("labels/a.txt", "0 70 50 60 40", "No object"),
         ("a.json", '{"annotations": [', "not a COCO file"),
+        ("a.json", coco(bbox=[1, None, 30, 30]), "not a COCO file.*NaN"),
+        ("a.json", coco(segmentation=[["n/a"] * 6]), "not a COCO file.*n/a"),
+        ("labels/a.txt", "0 0.5 nan 0.3 0.3", "line 1"),
         ("Masks/a.png", "text", "cannot be read"),
     ],
 )

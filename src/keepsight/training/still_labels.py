@@ -27,6 +27,7 @@ class Instance(NamedTuple):
 
 
 type Size = tuple[int, int]
+type Outline = Box | list[NDArray[np.float64]]  # or polygons
 type Reader = Callable[[Size], Iterator[Instance]]
 
 
@@ -79,7 +80,7 @@ def _from_yolo(path: Path, size: Size) -> Iterator[Instance]:
         if not (fields := line.replace(",", " ").split()):
             continue
         try:
-            points = np.array(fields[1:], float).reshape(-1, 2) * size
+            points = _points(fields[1:]) * size
         except ValueError:
             points = np.empty((0, 2))
         if len(points) < 2:
@@ -89,7 +90,7 @@ def _from_yolo(path: Path, size: Size) -> Iterator[Instance]:
         )
 
 
-def _coco_annotations(path: Path) -> dict[Path, list[dict[str, Any]]]:
+def _coco_annotations(path: Path) -> dict[Path, list[Outline]]:
     try:
         content = json.loads(path.read_bytes())
         if not isinstance(content, dict) or "annotations" not in content:
@@ -97,19 +98,26 @@ def _coco_annotations(path: Path) -> dict[Path, list[dict[str, Any]]]:
         names = {image["id"]: Path(image["file_name"]) for image in content["images"]}
         by_picture = defaultdict(list)
         for annotation in content["annotations"]:
-            if "bbox" in annotation and not annotation.get("iscrowd"):
-                by_picture[names[annotation["image_id"]]].append(annotation)
+            if "bbox" in annotation and not int(annotation.get("iscrowd") or 0):
+                by_picture[names[annotation["image_id"]]].append(_coco_outline(annotation))
     except (ValueError, KeyError, TypeError) as error:
         raise KeepsightError(f"{path} is not a COCO file: {error!r}.") from error
     return by_picture
 
 
-def _from_coco(annotations: list[dict[str, Any]], size: Size) -> Iterator[Instance]:
-    for annotation in annotations:
-        if isinstance(polygons := annotation.get("segmentation"), list) and polygons:
-            yield from _drawn([np.reshape(polygon, (-1, 2)) for polygon in polygons], size)
-        else:
-            yield Instance(Box(*map(float, annotation["bbox"])), None)
+def _coco_outline(annotation: dict[str, Any]) -> Outline:
+    if isinstance(polygons := annotation.get("segmentation"), list) and polygons:
+        return list(map(_points, polygons))
+    return Box(*_points(annotation["bbox"]).ravel().tolist())
+
+
+def _from_coco(outlines: list[Outline], size: Size) -> Iterator[Instance]:
+    for outline in outlines:
+        yield from [Instance(outline, None)] if isinstance(outline, Box) else _drawn(outline, size)
+
+
+def _points(numbers: Sequence[Any]) -> NDArray[np.float64]:
+    return np.asarray_chkfinite(numbers, np.float64).reshape(-1, 2)
 
 
 def _drawn(polygons: Sequence[NDArray[np.float64]], size: Size) -> Iterator[Instance]:
