@@ -14,6 +14,7 @@ from keepsight.core.masks import PackedMask
 from keepsight.pipeline.merge import MASK
 from keepsight.ui import edits
 from keepsight.ui.desk import Desk
+from keepsight.ui.document import Edit
 from keepsight.ui.view import View
 from keepsight.ui.wishes import Wish
 
@@ -60,7 +61,7 @@ def make_api(desk: Desk) -> APIRouter:
         session = desk.current(key)
         done = session.edit(tab, request)
         did = done and {"title": done.title, "id": done.id, "frame": done.frame}
-        if did and done and isinstance(request, edits.Click):
+        if did and isinstance(done, Edit) and isinstance(request, edits.Click):
             # So that the tab need not wait for the tracks to be laid out again.
             [keyframe] = done.cells.values()
             did["mask"] = _packed(session.takes.mask(keyframe["mask"]))

@@ -100,7 +100,7 @@ class Session:
             return None
         with self._foreground.first():
             canvas = self._proxy.get(frame)
-            return canvas and to_jpeg(canvas, 0)
+            return to_jpeg(canvas, 0) if canvas else None
 
     def prepare_click(self, frame: int) -> None:
         """Do all that does not depend on where the click will be."""
