@@ -7,6 +7,10 @@ from hypothesis import settings
 # Torch's threads spin while they wait for each other, which takes minutes beside another test process.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
+# The hub's HTTP client fails on a timeout of over 24 days, which a slow mirror's settings may ask for.
+if timeout := os.environ.get("HF_HUB_ETAG_TIMEOUT"):
+    os.environ["HF_HUB_ETAG_TIMEOUT"] = str(min(int(timeout), 86_400))
+
 settings.register_profile("quick", max_examples=50, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
