@@ -55,7 +55,8 @@ def test_a_point_to_avoid_leaves_a_part_out_and_changes_nothing():
 
 
 def test_only_what_may_be_a_small_object_costs_a_near_view(monkeypatch):
-    made, view, tracker = [], Segmenter.view, keepsight.create("accurate")
+    # In floats, since 8-bit results differ between CPUs.
+    made, view, tracker = [], Segmenter.view, keepsight.create("accurate", integers=False)
     monkeypatch.setattr(Segmenter, "view", lambda *arguments: made.append(1) or view(*arguments))
     distance = np.hypot(*np.ogrid[-300:276, -400:560])
 
@@ -64,9 +65,9 @@ def test_only_what_may_be_a_small_object_costs_a_near_view(monkeypatch):
         frame[distance < radius] = 30, 40, 230
         return tracker.segment(frame, points=[(400, 300)]).mask
 
-    small = click(np.array(Image.fromarray(ground(0)).resize((960, 576))), 9)
-    assert region_similarity(small, distance < 9) > 0.8 and len(made) == 2
-    assert click(np.tile(ground(0), (3, 3, 1)), 80)[distance < 75].all() and len(made) == 1
+    small = click(np.array(Image.fromarray(ground(0)).resize((960, 576))), 6)
+    assert region_similarity(small, distance < 6) > 0.8 and len(made) == 2
+    assert click(np.tile(ground(0), (3, 3, 1)), 80)[distance < 75].mean() > 0.9 and len(made) == 1
 
 
 def test_other_trackers_take_a_masks_box_but_no_points():

@@ -73,7 +73,7 @@ def _from_clicks(segmenter: Segmenter, frame: Frame, bounds: Box, clicks: Clicks
     whole, surest = readings[WHOLE], max(reading.quality for reading in readings)
     # Points to avoid say that a part is meant.
     grow = len(on) == len(clicks) and not (
-        whole.quality < DOUBTED and (surest > CERTAIN or _spans(whole.outline))
+        whole.quality < DOUBTED and (surest > CERTAIN or whole.outline.cut or _spans(whole.outline))
     )
     for _ in range(ROUNDS if grow else 0):
         box = _reach(_best(readings, clicks, grow), on, LAX) or bounds
