@@ -17,10 +17,11 @@ def start(sample):
     from served import serving
 
     video = (sample / "data/balloon/video.mp4").resolve()
-    if Path("page/work/work.json").exists():
+    saved = Path("page", "work")
+    if (saved / "work.json").exists():
         first = np.array(PIL.Image.open("page/first-frame.png"))[..., ::-1]
         digest = hashlib.sha256(os.fsencode(video) + b"24" + first.tobytes()).hexdigest()
-        Path("page/work").rename(f"page/video-{digest[:12]}")
+        saved.rename(f"page/video-{digest[:12]}")
     return lambda: serving(video, sample / "page")
 
 

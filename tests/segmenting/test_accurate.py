@@ -67,7 +67,7 @@ def test_only_what_may_be_a_small_object_costs_a_near_view(monkeypatch):
 
     small = click(np.array(Image.fromarray(ground(0)).resize((960, 576))), 6)
     assert region_similarity(small, distance < 6) > 0.8 and len(made) == 2
-    assert click(np.tile(ground(0), (3, 3, 1)), 80)[distance < 75].mean() > 0.9 and len(made) == 1
+    assert click(np.tile(ground(0), (3, 3, 1)), 80)[distance < 75].all() and len(made) == 1
 
 
 def test_other_trackers_take_a_masks_box_but_no_points():

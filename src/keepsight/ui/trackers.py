@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from keepsight.core.tracking import Tracker
-from keepsight.presets import split_spec
+from keepsight.presets import preset_of, split_spec
 
 #: Makes a tracker from the command line's name for it. It must pickle.
 type Make = Callable[[str], Tracker]
@@ -37,7 +37,7 @@ class Choice(NamedTuple):
 def for_clicks(specs: Iterable[str]) -> str:
     """An `accurate` that the command line named comes first: it may say where the model lies."""
     named = (spec for spec in specs if spec not in OFFERED)
-    return next((spec for spec in named if split_spec(spec)[0].partition(":")[0] == "accurate"), WITH_MASKS)
+    return next((spec for spec in named if preset_of(spec) == "accurate"), WITH_MASKS)
 
 
 def choose(spec: str, make: Make) -> Choice:
