@@ -1,8 +1,13 @@
 import importlib
+import math
+import re
 import sys
 
 import numba.core.caching
+import numpy as np
 import pytest
+
+from keepsight.core.kernels import kernel
 
 CALLER = """
 from keepsight.core.kernels import kernel
@@ -57,3 +62,33 @@ def test_kernels_run_with_nowhere_to_cache_them(run, monkeypatch):
 
     monkeypatch.setattr(numba.core.caching._CacheLocator, "ensure_cache_path", refuse)
     assert run(2, 1) == run(2, 1) == (21, False)
+
+
+def test_a_kernel_holds_its_own_copy_of_what_it_calls():
+    @kernel(fastmath=True)
+    def long_callee(values):
+        for i in range(len(values)):
+            values[i] = math.sin(values[i]) + math.exp(values[i - 1]) * math.tan(i)
+        return values.copy()
+
+    @kernel()
+    def caller(values):
+        return long_callee(long_callee(values))
+
+    caller(np.ones(3))
+    assert not re.search(r"call .*@\S*long_callee", caller.inspect_llvm(caller.signatures[0]))
+
+
+def test_a_kernel_takes_no_options_from_its_first_caller():
+    @kernel()
+    def ratio(a, b):
+        return a / b
+
+    @kernel(fastmath=True, error_model="numpy")
+    def caller(a):
+        return ratio(a, a)
+
+    assert caller(2.0) == 1
+    assert math.isnan(ratio(math.inf, math.inf)) and " fast " not in ratio.inspect_llvm(ratio.signatures[0])
+    with pytest.raises(ZeroDivisionError):
+        ratio(1.0, 0.0)

@@ -2,6 +2,10 @@
 
 Numba checks only a function's own file before it loads cached code, although that code includes the
 functions that it calls and the constants that it reads. `kernel` checks those too.
+
+A kernel's results must not depend on which process filled the cache, or in what order. So it inherits no
+option from its first caller, and it is inlined: a call would go to whichever copy was loaded first, and the
+copies round differently.
 """
 
 import hashlib
@@ -17,6 +21,8 @@ import numba
 from numba.core.caching import FunctionCache
 from numba.extending import is_jitted
 
+_OPTIONS = {"fastmath": False, "error_model": "python", "forceinline": True}
+
 
 def kernel[F: Callable[..., Any]](
     signature: Any = None, nogil: bool = True, **options: Any
@@ -24,7 +30,7 @@ def kernel[F: Callable[..., Any]](
     """`numba.njit(cache=True, nogil=True)`, with further `options`. A `signature` is compiled at once."""
 
     def decorate(function: F) -> F:
-        compiled = numba.njit(nogil=nogil, **options)(function)  # noqa: TID251
+        compiled = numba.njit(nogil=nogil, **_OPTIONS | options)(function)  # noqa: TID251
         if is_jitted(compiled):  # not under NUMBA_DISABLE_JIT
             # With nowhere to write, as in a read-only container, each run compiles anew.
             with suppress(RuntimeError):
@@ -40,7 +46,7 @@ def kernel[F: Callable[..., Any]](
 class _Cache(FunctionCache):
     def _index_key(self, sig: Any, codegen: Any) -> tuple[Any, str]:
         inputs = b"".join(_inputs(self._py_func, set()))
-        return super()._index_key(sig, codegen), hashlib.sha256(inputs).hexdigest()
+        return super()._index_key(sig, codegen), hashlib.sha256(inputs + repr(_OPTIONS).encode()).hexdigest()
 
 
 def _inputs(function: FunctionType, seen: set[Any]) -> Iterator[bytes]:
