@@ -67,9 +67,7 @@ def test_kernels_run_with_nowhere_to_cache_them(run, monkeypatch):
 def test_a_kernel_holds_its_own_copy_of_what_it_calls():
     @kernel(fastmath=True)
     def long_callee(values):
-        for i in range(len(values)):
-            values[i] = math.sin(values[i]) + math.exp(values[i - 1]) * math.tan(i)
-        return values.copy()
+        return np.cumsum(values * values + 1) / np.cumprod(values - 2)
 
     @kernel()
     def caller(values):
