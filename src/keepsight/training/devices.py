@@ -1,14 +1,22 @@
 """Where, and at what precision, torch trains."""
 
+from functools import cache
+
 import torch
 
 from keepsight.core.errors import KeepsightError
 
 
+@cache
+def has_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 def mixed_precision(device: torch.device) -> torch.autocast:
-    """bfloat16 on CPUs that have it, where it trains convolutions several times faster."""
-    native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    return torch.autocast("cpu", torch.bfloat16, enabled=native)
+    """bfloat16 where the hardware has it, since it trains convolutions several times faster."""
+    return torch.autocast("cuda" if device.type == "cuda" else "cpu", torch.bfloat16, has_bfloat16(device))
 
 
 def choose_device(name: str) -> torch.device:

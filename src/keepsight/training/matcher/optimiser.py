@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from keepsight.training.matcher.muon import Muon
 from keepsight.training.matcher.network import MatcherNet
 
 LEARNING_RATE = 3e-3
@@ -12,21 +13,18 @@ DECAY = 0.03
 
 
 class Optimiser:
-    """`net` must be channels-last."""
-
     def __init__(self, net: MatcherNet) -> None:
         self._parameters = [value for value in net.parameters() if value.requires_grad]
-        pretrained, self._kernels, matrices = set(net.backbone.parameters()), [], []
-        for kernel in self._parameters:
-            if kernel.ndim == 4 and kernel is not net.head.out.weight:
-                # Muon takes matrices only. These share the kernels' storage.
-                self._kernels.append((kernel, matrix := nn.Parameter(_as_matrix(kernel.data))))
-                rate = BACKBONE_RATE * matrix.shape[1] ** -0.5 if kernel in pretrained else LEARNING_RATE
-                matrices.append({"params": [matrix], "lr": rate})
-        rest = [value for value in self._parameters if value not in dict(self._kernels)]
+        pretrained, kernels, rest = set(net.backbone.parameters()), [], []
+        for value in self._parameters:
+            if value.ndim == 4 and value is not net.head.out.weight:
+                rate = BACKBONE_RATE * value[0].numel() ** -0.5 if value in pretrained else LEARNING_RATE
+                kernels.append({"params": [value], "lr": rate})
+            else:
+                rest.append(value)
         self._parts = (
             torch.optim.AdamW(rest, LEARNING_RATE, (0.9, 0.99), weight_decay=0.0, fused=True),
-            torch.optim.Muon(matrices, weight_decay=DECAY, adjust_lr_fn="match_rms_adamw"),
+            Muon(kernels, DECAY),
         )
         self._rates = [[group["lr"] for group in part.param_groups] for part in self._parts]
 
@@ -34,9 +32,6 @@ class Optimiser:
         """`pace` scales every learning rate."""
         if not nn.utils.clip_grad_norm_(self._parameters, 10.0, foreach=True).isfinite():
             return
-        for kernel, matrix in self._kernels:
-            assert kernel.grad is not None
-            matrix.grad = _as_matrix(kernel.grad)
         for part, rates in zip(self._parts, self._rates, strict=True):
             for group, rate in zip(part.param_groups, rates, strict=True):
                 group["lr"] = rate * pace
@@ -58,7 +53,3 @@ class Optimiser:
             stored[int(number)]["state"].setdefault(int(index), {})[name] = value
         for part, state in zip(self._parts, stored, strict=True):
             part.load_state_dict(state)
-
-
-def _as_matrix(kernel: Tensor) -> Tensor:
-    return kernel.permute(0, 2, 3, 1).view(len(kernel), -1)
