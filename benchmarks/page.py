@@ -57,6 +57,18 @@ SHARP = """(frames) => timed(300, frames, async (frame) => {
     while (model.rough) await sleep(2);
 })"""
 
+CLICK = """async (point) => {
+    await sleep(1200);
+    const [began, placed, times] = [performance.now(), placeClick(point, false), []];
+    for (const shows of [() => model.draft?.sketch || model.masks.size, () => model.masks.size]) {
+        while (!shows()) await sleep(2);
+        await new Promise(requestAnimationFrame);
+        times.push(performance.now() - began);
+    }
+    await placed;
+    return times;
+}"""
+
 
 @contextmanager
 def opened(driver, path, scratch):
@@ -130,24 +142,19 @@ def with_proxy(tab, scratch):
 def clicks(tab):
     add_objects(tab)
     tab.evaluate("useTool('click')")
-    report("with no run", click_times(tab))
+    report_clicks(tab, "no run", 1)
     start_run(tab)
-    report("during a run", click_times(tab, 10))
+    report_clicks(tab, "a run", 10)
     assert tab.evaluate("model.state.run"), "The run has ended."
 
 
-def click_times(tab, first=1):
+def report_clicks(tab, during, first):
     times, points = [], np.random.default_rng(0).uniform((300, 200), (1600, 900), (8, 2))
     for frame, point in enumerate(points.tolist(), first):
         tab.evaluate("(frame) => (choose(null), goTo(frame))", 10 * frame)
-        times += tab.evaluate(
-            """(point) => timed(1200, [point], async () => {
-                await placeClick(point, false);
-                while (!model.masks.size) await sleep(2);
-            })""",
-            point,
-        )
-    return times
+        times.append(tab.evaluate(CLICK, point))
+    for name, own in zip(("sketch", "mask"), np.transpose(times), strict=True):
+        report(f"{name}, {during}", own)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from blobs import SIDE, nearest_tracker
 
 from keepsight.core.masks import PackedMask
 from keepsight.core.policies import FixedPolicy
-from keepsight.core.prompts import Prompt
+from keepsight.core.prompts import Prompt, as_prompt
 from keepsight.core.tracking import Estimate, Tracker
 from keepsight.ui.desk import Desk
 from keepsight.ui.server import Server
@@ -47,6 +47,9 @@ class _Segmenting(type(nearest_tracker().engine)):
     """An object is the squares that were clicked on, or its box, less a corner for each point to avoid."""
 
     gives_masks = True
+
+    def sketch(self, frame, point):
+        return self.segment(frame, as_prompt(frame.width, frame.height, None, [point], None))
 
     def segment(self, frame, prompt):
         pixels, points = np.zeros((frame.height, frame.width), bool), getattr(prompt, "points", ())

@@ -6,7 +6,7 @@ from keepsight.box import Box
 from keepsight.core.frames import as_frame
 from keepsight.core.prompts import as_prompt
 from keepsight.segmenting.outline import Outline
-from keepsight.segmenting.picking import pick
+from keepsight.segmenting.picking import pick, sketch
 from keepsight.segmenting.segmenter import Reading
 
 
@@ -21,4 +21,5 @@ def test_a_doubted_whole_that_runs_off_the_picture_is_the_ground():
         overview=lambda _: None, view=lambda *_: None, prompt=lambda *_: [thing, ground, thing, thing]
     )
     click = as_prompt(100, 100, None, [(50, 50)], None)
-    assert pick(segmenter, as_frame(np.zeros((100, 100, 3), np.uint8)), click).box == (40, 40, 20, 20)
+    frame = as_frame(np.zeros((100, 100, 3), np.uint8))
+    assert pick(segmenter, frame, click).box == sketch(segmenter, frame, (50, 50)).box == (40, 40, 20, 20)

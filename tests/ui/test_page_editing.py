@@ -7,6 +7,7 @@ import pytest
 from served import LEAPING, STEADY, box_at, cheap_tracker, until
 
 from keepsight import KeepsightError
+from keepsight.ui.edits import Click
 from keepsight.ui.previews import Previews
 from keepsight.ui.view import View
 
@@ -129,6 +130,17 @@ def test_a_clicks_mask_does_not_wait_for_the_tracks(tab, server, monkeypatch):
     tab.module("actions", "m.placeClick(arguments[0], false)", [x + 3, y + 3])
     assert tab.module("model", "m.model.masks.get(1).bounds") == box_at(STEADY, 0)
     release.set()
+
+
+def test_a_sketch_shows_until_a_first_clicks_mask_comes(tab, server, monkeypatch):
+    tab.open(server).press("c")
+    tab.expect("#hint", "Click on the object to follow.")
+    release, edit, (x, y) = threading.Event(), Click.edit, STEADY[0]
+    monkeypatch.setattr(Click, "edit", lambda *given: release.wait(180) and edit(*given))
+    tab.module("actions", "void m.placeClick(arguments[0], false)", [x + 3, y + 3])
+    until(lambda: tab.module("model", "m.model.draft?.sketch?.bounds"), box_at(STEADY, 0))
+    release.set()
+    until(lambda: tab.module("model", "[m.model.draft, m.model.masks.size]"), [None, 1])
 
 
 def test_a_click_waits_for_the_model_on_its_own_frame_and_holds_up_no_other_edit(tab, serve):

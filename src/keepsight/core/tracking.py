@@ -91,6 +91,10 @@ class Engine[SeenT: Seen](ABC):
     def expect_clicks(self, frame: Frame) -> None:  # noqa: B027 (it only saves time)
         """Do now the part of `segment` on this frame that does not depend on the prompt."""
 
+    def sketch(self, frame: Frame, point: tuple[float, float]) -> PackedMask | None:
+        """A quick guess at what `segment` will give for one click, to show meanwhile."""
+        return None
+
     def signature(self) -> dict[str, Any]:
         """What a learned policy depends on. Engines with weights add those files' digests."""
         return {"engine": type(self).__name__, "actions": self.action_count, "state": self.state_shape}

@@ -16,7 +16,7 @@ from keepsight.core.tracking import Engine, Estimate, Policy
 from keepsight.segmenting import signals
 from keepsight.segmenting.arbiter import APART, Arbiter, Case, Verdict, decide
 from keepsight.segmenting.following import CONTEXT, Follower, Sighting
-from keepsight.segmenting.picking import in_box, pick
+from keepsight.segmenting.picking import in_box, pick, sketch
 from keepsight.segmenting.segmenter import Segmenter
 from keepsight.segmenting.settings import AccurateSettings
 from keepsight.segmenting.signals import History
@@ -77,6 +77,9 @@ class AccurateEngine(Engine[Seen]):
     def expect_clicks(self, frame: Frame) -> None:
         self._picker.network("decoder")
         self._picker.overview(frame)
+
+    def sketch(self, frame: Frame, point: tuple[float, float]) -> PackedMask | None:
+        return sketch(self._picker, frame, point)
 
     def start(self, frame: Frame, box: Box) -> None:
         mask = (box.mask if isinstance(box, Prompt) else None) or self.segment(frame, box)

@@ -39,6 +39,13 @@ def pick(segmenter: Segmenter, frame: Frame, start: Box) -> PackedMask:
     return in_box(segmenter, frame, box, clicks)
 
 
+def sketch(segmenter: Segmenter, frame: Frame, point: Point) -> PackedMask | None:
+    """What a click seems to mean, from the wide view alone, which is encoded before the click."""
+    clicks = [(point, Label.ON)]
+    readings = segmenter.prompt(segmenter.overview(frame), clicks)
+    return _best(readings, clicks, not _is_ground(readings)).parts_at([point], 0).mask(frame)
+
+
 def in_box(segmenter: Segmenter, frame: Frame, box: Box, clicks: Clicks | None = None) -> PackedMask:
     """The mask of what a box holds, or else of the box itself."""
     box = visible(box, frame)
@@ -69,18 +76,20 @@ def _from_clicks(segmenter: Segmenter, frame: Frame, bounds: Box, clicks: Clicks
         near = segmenter.view(frame, within(Box.from_centre(*bounds.centre, side, side), frame))
         if _is_small((others := segmenter.prompt(near, clicks))[WHOLE], readings[WHOLE]):
             view, readings = near, others
-    # If the object is whole already, the model offers its surroundings as the whole, with little faith.
-    whole, surest = readings[WHOLE], max(reading.quality for reading in readings)
     # Points to avoid say that a part is meant.
-    grow = len(on) == len(clicks) and not (
-        whole.quality < DOUBTED and (surest > CERTAIN or whole.outline.cut or _spans(whole.outline))
-    )
+    grow = len(on) == len(clicks) and not _is_ground(readings)
     for _ in range(ROUNDS if grow else 0):
         box = _reach(_best(readings, clicks, grow), on, LAX) or bounds
         readings = segmenter.prompt(view, corners(box) + clicks)
     box = _reach(_best(readings, clicks, grow), on, LAX / 2 * grow) or bounds
     close = segmenter.view(frame, around(box, CLICK_CONTEXT))
     return _best(segmenter.prompt(close, corners(box) + clicks), clicks, grow).without_specks()
+
+
+def _is_ground(readings: list[Reading]) -> bool:
+    """If the object is whole already, the model offers its surroundings as the whole, with little faith."""
+    whole, surest = readings[WHOLE], max(reading.quality for reading in readings)
+    return whole.quality < DOUBTED and (surest > CERTAIN or whole.outline.cut or _spans(whole.outline))
 
 
 def _may_be_small(readings: list[Reading], side: float) -> bool:

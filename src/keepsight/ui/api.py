@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Body, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
+from pydantic import FiniteFloat
 
 from keepsight.core.errors import KeepsightError
 from keepsight.core.masks import PackedMask
@@ -76,6 +77,10 @@ def make_api(desk: Desk) -> APIRouter:
     @api.post("/{key}/segmenter/{frame}")
     def prepare_click(key: str, frame: int) -> None:
         desk.current(key).prepare_click(checked(key, frame))
+
+    @api.post("/{key}/sketch/{frame}")
+    def sketch(key: str, frame: int, point: Annotated[tuple[FiniteFloat, FiniteFloat], Body()]) -> Any:
+        return _packed(desk.current(key).sketch(checked(key, frame), point))
 
     @api.get("/{key}/frames/{frame}")
     def picture(

@@ -10,6 +10,7 @@ from typing import Any
 
 from keepsight.box import Box
 from keepsight.core.errors import unknown
+from keepsight.core.masks import PackedMask
 from keepsight.formats.rows import Keyframe
 from keepsight.pipeline.plan import set_apart
 from keepsight.ui import edits
@@ -109,6 +110,11 @@ class Session:
             engine = self._make(for_clicks(self._trackers)).engine
             with self._foreground.first():
                 engine.expect_clicks(self._picture(frame).frame)
+
+    def sketch(self, frame: int, point: tuple[float, float]) -> PackedMask | None:
+        self.prepare_click(frame)
+        with self._foreground.first():
+            return self._make(for_clicks(self._trackers)).engine.sketch(self._picture(frame).frame, point)
 
     def state(self, tab: str) -> dict[str, Any]:
         """All but the rows. `version` changes whenever those may have."""

@@ -2,7 +2,7 @@
 import { post } from "./api.js";
 import { $ } from "./dom.js";
 import { lanes, LOST, stateAt, TRACKED } from "./lanes.js";
-import { showMask } from "./masks.js";
+import { showMask, sketchMask } from "./masks.js";
 import { change, model, nameOf, objectOf, on } from "./model.js";
 import { complain, notify } from "./notices.js";
 import { arrival, goTo, pause } from "./player.js";
@@ -61,7 +61,9 @@ export function placeClick(point, avoid) {
   clicks = clicks.then(async () => {
     const id = chosen ?? model.chosen;
     document.body.classList.add("waiting");
-    if (frame === model.wanted) change({ draft: { id, box: point, point: true } });
+    const draft = { id, box: point, point: true };
+    if (frame === model.wanted) change({ draft });
+    if (segmenter.ready && !avoid && !objectOf(id)?.keys[frame]) sketchMask(frame, draft);
     const request = { kind: "click", point: point.map((value) => Math.round(value * 10) / 10), avoid };
     // Edits are sent in order, so all later ones would wait with this one for a download.
     if (segmenter.ready || (await segmenter.loading)) await place(id, frame, request);

@@ -36,7 +36,8 @@ function remark({ key, state, stale, confidence }, chosen) {
   return chosen || state === DOUBTFUL ? `${Math.floor(100 * Math.min(confidence, 0.99))}%` : "";
 }
 
-function drawDraft(pen, place, { id, box, point }) {
+function drawDraft(pen, place, { id, box, point, sketch }) {
+  if (sketch) pen.drawImage(sketch.picture, ...toStage(place, sketch.bounds));
   if (point) return drawClicks(pen, place, { points: [box.slice(0, 2)] });
   const text = `${id ?? "New"}  ${Math.round(box[2])} × ${Math.round(box[3])}`;
   drawBox(pen, toStage(place, box), id === null ? "#fff" : colourOf(id), text, { handles: true });
