@@ -15,7 +15,7 @@ from keepsight.evaluation import Run
 from keepsight.evaluation.mask_metrics import contour_accuracy, region_similarity
 from keepsight.evaluation.protocols import first_start
 from keepsight.evaluation.results import Results
-from keepsight.formats.masks import PALETTE
+from keepsight.formats.label_maps import PALETTE
 
 
 @given(arrays(bool, (2, 12, 14)))

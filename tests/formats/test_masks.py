@@ -10,7 +10,8 @@ from PIL import Image
 from keepsight import KeepsightError
 from keepsight.core.masks import PackedMask
 from keepsight.formats import rle
-from keepsight.formats.masks import PALETTE, check_ids, read_labels, saving_masks, with_masks
+from keepsight.formats.label_maps import read_labels
+from keepsight.formats.masks import check_ids, saving_masks, with_masks
 from keepsight.formats.rows import Footage, Row
 
 VIDEO = SimpleNamespace(width=WIDTH, height=HEIGHT, count=lambda: 3)
@@ -63,14 +64,6 @@ def test_masks_are_named_after_a_folders_pictures(tmp_path):
 def test_black_and_white_is_object_one(tmp_path, mode):
     Image.fromarray(FACE * np.uint8(255)).convert(mode).save(tmp_path / "frame_2.PNG")
     assert np.array_equal(with_masks([row(2, 1, BODY)], tmp_path, VIDEO)[0].mask, FACE)
-
-
-def test_an_indexed_mask_saved_in_full_colour_keeps_its_ids(tmp_path):
-    labels = np.where(FACE, 7, 2 * BODY).astype(np.uint8)
-    picture = Image.fromarray(labels)
-    picture.putpalette(PALETTE)
-    picture.convert("RGB").save(tmp_path / "a.png")
-    assert np.array_equal(read_labels(tmp_path / "a.png"), labels)
 
 
 @pytest.mark.parametrize(

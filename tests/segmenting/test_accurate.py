@@ -14,7 +14,7 @@ from keepsight.box import overlap
 from keepsight.cli.app import run
 from keepsight.core.masks import PackedMask
 from keepsight.evaluation.mask_metrics import region_similarity
-from keepsight.formats.masks import read_labels
+from keepsight.formats.label_maps import read_labels
 from keepsight.segmenting.segmenter import Segmenter
 
 COUNT = 5

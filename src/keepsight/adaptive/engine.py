@@ -168,7 +168,7 @@ class AdaptiveEngine(Engine[Seen]):
             response = yield from self.matcher.respond(frame, window, first_only)
             candidate = best_candidate(response, bumps, parameters.PRIOR_FLOOR, self._taken)
             proposal = yield from self._propose(frame, peak, candidate, expected)
-            if proposal.verdict.on_target >= parameters.SURE:
+            if proposal.verdict.on_target >= parameters.WIDENING:
                 break
         return proposal
 

@@ -3,6 +3,7 @@
 # Transitions, by the verifier's chance that the box is on the target
 SURE = 0.6  # from here up it is tracking, and learns
 FOLLOWED = 0.25  # from here up a doubtful box is followed; below, the frame is a miss
+WIDENING = 0.6  # under this, the window's middle is not enough, and the matcher sees all of it
 FOUND = 0.4  # from here up a lost target is found
 OVERRULING = 0.1  # by which the quick filter's box must be likelier than the matcher's, to be taken
 LEARNED = 0.8  # the chance of a good box from which the matcher learns it

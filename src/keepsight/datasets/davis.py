@@ -6,7 +6,8 @@ import numpy as np
 
 from keepsight.datasets.files import subfolders
 from keepsight.datasets.sequence import Sequence
-from keepsight.formats.masks import MAX_ID, mask_files, read_labels, split_labels
+from keepsight.formats.label_maps import MAX_ID, read_labels
+from keepsight.formats.masks import mask_files, split_labels
 from keepsight.video.folder import list_images
 
 

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from keepsight.core.errors import KeepsightError
 from keepsight.core.masks import BoolArray
-from keepsight.formats.masks import mask_files, read_labels
+from keepsight.formats.label_maps import read_labels
+from keepsight.formats.masks import mask_files
 from keepsight.video import open_source
 from keepsight.video.folder import list_images
 from keepsight.video.images import read_image

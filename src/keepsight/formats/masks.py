@@ -8,7 +8,6 @@ from operator import attrgetter
 from pathlib import Path, PurePath
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
@@ -16,18 +15,10 @@ from keepsight.box import Box, overlap
 from keepsight.core.atomic import write_atomic
 from keepsight.core.errors import KeepsightError
 from keepsight.core.masks import PackedMask
+from keepsight.formats.label_maps import MAX_ID, PALETTE, Labels, read_labels
 from keepsight.formats.rows import Footage, Row, Video, picture_names
 
-MAX_ID = 255
 _INSIDE = 0.7  # about the share of its box that a part has in the whole's
-#: PASCAL VOC's, which DAVIS took over: an id's bits are dealt to red, green and blue, highest place first.
-PALETTE = bytes(
-    sum((id >> (3 * place + channel) & 1) << (7 - place) for place in range(3))
-    for id in range(MAX_ID + 1)
-    for channel in range(3)
-)
-
-type Labels = NDArray[np.uint8]
 
 
 def check_ids(ids: Iterable[int]) -> None:
@@ -74,38 +65,6 @@ def _write(rows: list[Row], folder: Path, footage: Footage) -> None:
     picture.putpalette(PALETTE)
     picture.save(content, "PNG", compress_level=3)
     write_atomic(folder / frame_name(rows[0].frame, footage.names), content.getbuffer())
-
-
-def read_labels(path: Path) -> Labels:
-    """(H, W) ids. A picture in black and white has one object, whose id is 1."""
-    try:
-        with Image.open(path) as picture:
-            if picture.mode == "P":
-                return np.asarray(picture)
-            plain = picture.mode.startswith("I")
-            values = np.asarray(picture if plain else picture.convert("RGB"))
-    except (OSError, ValueError, Image.DecompressionBombError) as error:
-        raise KeepsightError(f"Cannot read the mask {path}: {error}") from None
-    if not plain and (values != values[..., :1]).any():
-        return _by_palette(values, path)
-    values = values if plain else values[..., 0]
-    if (top := values.max()) >= MAX_ID and not ((values > 0) & (values < top)).any():
-        return (values > 0).view(np.uint8)
-    if top > MAX_ID:
-        raise KeepsightError(f"The mask {path} has the value {top}, and ids go up to {MAX_ID}.")
-    return values.astype(np.uint8)
-
-
-def _by_palette(colours: NDArray[np.uint8], path: Path) -> Labels:
-    """An editor may save an indexed picture in full colour."""
-    palette = Image.new("P", (1, 1))
-    palette.putpalette(PALETTE)
-    indexed = Image.fromarray(colours).quantize(palette=palette, dither=Image.Dither.NONE)
-    if not np.array_equal(np.asarray(indexed.convert("RGB")), colours):
-        raise KeepsightError(
-            f"The mask {path} is in colour. Save it as an indexed PNG, or in black and white."
-        )
-    return np.asarray(indexed)
 
 
 def split_labels(labels: Labels) -> dict[int, PackedMask]:
