@@ -50,9 +50,7 @@ class Auditor:
         home = Box.from_centre(*box.centre, *self._size)
         self._search = self._search or Search(frame, home)
         self._search.home = home
-        best = yield from self._search.best(
-            frame, self._matcher, parameters.AUDIT_WINDOWS, taken, first_only=True
-        )
+        best = yield from self._search.best(frame, self._matcher, 1, taken, first_only=True)
         needed = max(self.logit + parameters.AUDIT_LEAD, parameters.CONVINCING)
         if (
             best.logit < needed

@@ -149,7 +149,7 @@ class AdaptiveEngine(Engine[Seen]):
         return super().signature() | {"features": self._quick.digest, "matcher": self._digest}
 
     def _consult(self, frame: Frame, peak: Peak, first_only: bool) -> Steps[Proposal]:
-        """Ask the matcher about the window's middle, which costs half as much, then about all of it."""
+        """Ask the matcher about the window's middle, which costs half as much; on a miss, about all."""
         history, expected = self._history, peak.expected
         trust = min(history.relative(peak), 1) ** 2
         spread = (
@@ -168,7 +168,7 @@ class AdaptiveEngine(Engine[Seen]):
             response = yield from self.matcher.respond(frame, window, first_only)
             candidate = best_candidate(response, bumps, parameters.PRIOR_FLOOR, self._taken)
             proposal = yield from self._propose(frame, peak, candidate, expected)
-            if proposal.verdict.on_target >= parameters.WIDENING:
+            if proposal.verdict.on_target >= parameters.FOLLOWED:
                 break
         return proposal
 

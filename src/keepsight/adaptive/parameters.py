@@ -3,7 +3,6 @@
 # Transitions, by the verifier's chance that the box is on the target
 SURE = 0.6  # from here up it is tracking, and learns
 FOLLOWED = 0.25  # from here up a doubtful box is followed; below, the frame is a miss
-WIDENING = 0.6  # under this, the window's middle is not enough, and the matcher sees all of it
 FOUND = 0.4  # from here up a lost target is found
 OVERRULING = 0.1  # by which the quick filter's box must be likelier than the matcher's, to be taken
 LEARNED = 0.8  # the chance of a good box from which the matcher learns it
@@ -47,7 +46,6 @@ PROMISING = 0.0  # the logit from which a searched place gets a second, centred 
 AUDIT_URGENCY = 6.0  # how much sooner they come, at no confidence
 VOUCHED = 3.5  # from here up the first view agrees that this is the target
 CONVINCING, AUDIT_LEAD = 4.5, 2.0  # to leave the track: the least logit, and the least lead over its own
-AUDIT_WINDOWS = 2  # searched after a failed audit
 SNAPSHOT_EVERY = 3  # passed audits in a row, between pictures of where the distractors stand
 DISTRACTOR_MARGIN = 2.0  # the logit by which a candidate must beat a distractor that stood near it
 
