@@ -25,7 +25,7 @@ export const nameOf = (id) => (objectOf(id)?.label ? `â€œ${objectOf(id).label}â€
 const events = new EventTarget();
 
 // "opened": another video. "state": the server's. "rows": tracks, and "settled" once they are the latest.
-// "moved": the frame. "zoomed": the view. "local": the rest.
+// "moved": the frame. "zoomed": the view. "saving": whether edits are on their way. "local": the rest.
 export const announce = (name, detail) => events.dispatchEvent(new CustomEvent(name, { detail }));
 
 export function on(names, listener) {

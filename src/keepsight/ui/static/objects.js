@@ -57,8 +57,11 @@ function show() {
     }
     const item = items.get(object.id);
     const [badge, input, , small] = item.children;
-    badge.ariaPressed = item.classList.toggle("chosen", object.id === model.chosen);
-    if (!isSaving() && !(typed && input === document.activeElement)) input.value = object.label;
+    // Setting even the same value has the item styled again.
+    const pressed = `${item.classList.toggle("chosen", object.id === model.chosen)}`;
+    if (badge.ariaPressed !== pressed) badge.ariaPressed = pressed;
+    const editing = isSaving() || (typed && input === document.activeElement);
+    if (!editing && input.value !== object.label) input.value = object.label;
     write(small, summary(object));
   }
   $("none").hidden = objects.length > 0;
@@ -75,4 +78,4 @@ export const editLabel = () => items.get(model.chosen)?.querySelector("input").f
 for (const area of [$("stage"), $("timeline")]) {
   area.addEventListener("pointerenter", () => typed && performance.now() - typed > PAUSE && focusStage());
 }
-on("state rows local", show);
+on("state rows local saving", show);

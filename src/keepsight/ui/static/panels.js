@@ -126,7 +126,7 @@ $("frame").onfocus = () => $("frame").select();
 $("frame").onblur = showFrame;
 
 on("opened", showVideo);
-on("state rows local settled", showWork);
+on("state rows local saving settled", showWork);
 on("state rows", showRun);
-on("state rows local moved", showFrame);
+on("state rows local saving moved", showFrame);
 on("opened zoomed", () => write($("zoom-fit"), zoom.factor > 1 ? `${zoom.factor.toFixed(1)}×` : "Fit"));

@@ -20,7 +20,7 @@ export function command(path, body) {
   const { promise, resolve } = Promise.withResolvers();
   waiting.push({ path, body, resolve });
   if (waiting.length === 1) drain();
-  announce("local");
+  announce("saving");
   return promise;
 }
 
@@ -45,7 +45,7 @@ async function drain() {
     waiting.shift();
     resolve(answer);
   }
-  announce("local");
+  announce("saving");
 }
 
 export async function refresh() {
