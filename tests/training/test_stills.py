@@ -37,6 +37,8 @@ def folder(tmp_path):
         ("Masks/a.png", Image.fromarray(mask(1)), True),
         ("Masks/a.png", Image.fromarray(mask()).convert("P"), True),
         ("Masks/a.png", Image.fromarray(np.dstack([mask(128), mask(0), mask(0)])), True),
+        ("Masks/a.png", Image.fromarray(mask()).convert("P").remap_palette([255, 0]), True),
+        ("Masks/a.png", Image.fromarray(np.dstack([mask(0), mask()])), True),
         ("labels/a.txt", "\ufeff0 0.35 0.5 0.3 0.4\r\n\r\n", False),
         ("labels/a.txt", "0 " + " ".join(map(str, np.divide(CORNERS, [200, 100] * 4) + 1e-4)), True),
         ("instances.json", coco(), False),

@@ -15,6 +15,7 @@ from scipy import ndimage
 
 from keepsight.box import Box
 from keepsight.core.errors import KeepsightError
+from keepsight.formats.label_maps import read_labels
 
 PICTURES = (".jpg", ".jpeg", ".png", ".bmp", ".webp")
 MASK_FOLDER = re.compile("mask|annotation", re.IGNORECASE)
@@ -64,7 +65,11 @@ def _from_mask(path: Path, size: Size) -> Iterator[Instance]:
     """An indexed or low-valued PNG numbers its objects. In another, each large bright part is one."""
     with Image.open(path) as image:
         indexed = image.mode == "P"
-        levels = np.asarray((image if indexed else image.convert("L")).resize(size, Image.Resampling.NEAREST))
+        labelled = indexed or (
+            image.has_transparency_data and not np.all(image.convert("RGBA").getchannel("A"))
+        )
+        picture = Image.fromarray(read_labels(path)) if labelled else image.convert("L")
+        levels = np.asarray(picture.resize(size, Image.Resampling.NEAREST))
     if indexed or levels.max() < 128:
         # Pascal VOC and DAVIS mark unlabelled pixels with 255, unless that is all that they mark.
         numbers = np.where((levels == 255) & ((levels % 255).any()), 0, levels)
