@@ -38,6 +38,14 @@ def test_objects_start_keep_their_ids_and_end():
     assert 0.99 < results[10][2].confidence < 1
 
 
+def test_an_object_takes_the_detection_of_its_own_size():
+    tracker, image = keepsight.DetectionTracker(nearest_tracker(), threads=1), ground(0).copy()
+    image[60 : 60 + SIDE, 100 : 100 + SIDE] = 255
+    tracker.update(image, [(100, 60, SIDE, SIDE)])
+    moved, larger = (100 + 0.55 * SIDE, 60, SIDE, SIDE), (100, 60, SIDE, 2.5 * SIDE)
+    assert tracker.update(image, [larger, moved])[1].box == pytest.approx(moved)
+
+
 def test_the_detections_trend_carries_a_hidden_object():
     path = [(20 + 4 * t, 30) for t in range(50)]
     results = run([path], hidden=range(32, 44))

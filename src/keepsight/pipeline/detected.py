@@ -14,6 +14,7 @@ from keepsight.pipeline.trend import Errors, Trend
 
 MATCHED = 0.1  # the least overlap of a detection and its object
 MISSED_WEIGHT = 0.6  # of that overlap, for an object that the last detections lacked
+SIZE_WEIGHT = 3  # the power of the ratio of their sides, by which that overlap counts for less
 STALE_FRAMES, STALE_ROUNDS = 30, 3  # without a detection; a lost object needs only the frames
 SETTLED = 0.9  # the overlap with its detection from which a tracker need not start again
 
@@ -70,6 +71,9 @@ class DetectionTracker:
         ]
         shared = overlaps(boxes, np.array(guesses).reshape(-1, 3, 4))
         worth = (2 * shared[:, :, 0] + shared.max(2)) / 3 * (shared.max(2) >= MATCHED)
+        # Between two runs of a detector, an object's place may change far more than its size.
+        sides = np.array([box.side for box in found])[:, None] / [guess[2].side for guess in guesses]
+        worth *= np.minimum(sides, 1 / sides) ** SIZE_WEIGHT
         worth *= [MISSED_WEIGHT if self._trends[id].missed else 1 for id in ids]
         pairs = zip(*linear_sum_assignment(worth, maximize=True), strict=True)
         return {place: ids[column] for place, column in pairs if worth[place, column]}
