@@ -21,7 +21,7 @@ import numba
 from numba.core.caching import FunctionCache
 from numba.extending import is_jitted
 
-_OPTIONS = {"fastmath": False, "error_model": "python", "forceinline": True}
+_OPTIONS: dict[str, Any] = {"fastmath": False, "error_model": "python", "forceinline": True}
 
 
 def kernel[F: Callable[..., Any]](

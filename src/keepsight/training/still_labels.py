@@ -65,10 +65,8 @@ def _from_mask(path: Path, size: Size) -> Iterator[Instance]:
     """An indexed or low-valued PNG numbers its objects. In another, each large bright part is one."""
     with Image.open(path) as image:
         indexed = image.mode == "P"
-        labelled = indexed or (
-            image.has_transparency_data and not np.all(image.convert("RGBA").getchannel("A"))
-        )
-        picture = Image.fromarray(read_labels(path)) if labelled else image.convert("L")
+        clear = image.has_transparency_data and image.convert("RGBA").getchannel("A").histogram()[0]
+        picture = Image.fromarray(read_labels(path)) if indexed or clear else image.convert("L")
         levels = np.asarray(picture.resize(size, Image.Resampling.NEAREST))
     if indexed or levels.max() < 128:
         # Pascal VOC and DAVIS mark unlabelled pixels with 255, unless that is all that they mark.
