@@ -17,7 +17,7 @@ ADAM_STEP = 0.2  # the root mean square of AdamW's usual step, so that one learn
 
 class Muon(torch.optim.Optimizer):
     def __init__(self, groups: list[dict[str, Any]], decay: float) -> None:
-        """Each group has its kernels and their "lr", which may be a tensor."""
+        """Each group has its kernels and their "lr"."""
         super().__init__(groups, {"decay": decay})
 
     @torch.no_grad()
