@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -169,10 +170,11 @@ class Tab:
         self.find("#make").click()
 
         def whole():
-            # Firefox first makes an empty file of the final name.
+            # Firefox first makes empty files, under a passing name and under the final one.
             files = list(self._downloads.iterdir())
             partial = any(file.suffix in (".part", ".crdownload") or file.name[0] == "." for file in files)
-            return len(files) == 1 and not partial and files[0].stat().st_size > 0
+            with suppress(FileNotFoundError):
+                return len(files) == 1 and not partial and files[0].stat().st_size > 0
 
         until(whole)
         return next(self._downloads.iterdir())

@@ -7,6 +7,7 @@ start.
 
 import json
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,9 +67,8 @@ def fit_matcher(
     recipe = {"seed": schedule.seed, "pace": schedule.pace, **corpus.counts}
     done = _resume(net, optimiser, folder, recipe, schedule)
     with progress_bar("Matcher", schedule.steps, done) as advance:
-        for step in range(done + 1, schedule.steps + 1):
-            cooling = step > schedule.level_steps
-            batch = _on(device, draw_batch(corpus, (schedule.seed, step), *BATCHES[step % len(BATCHES)]))
+        for step, drawn in _batches(corpus, schedule.seed, range(done + 1, schedule.steps + 1)):
+            cooling, batch = step > schedule.level_steps, _on(device, drawn)
             net.zero_grad()
             with _rounded(net) if cooling else nullcontext():
                 with mixed_precision(device):
@@ -91,6 +91,16 @@ def validate_matcher(net: MatcherNet, clips: Sequence[Clip]) -> dict[str, float]
     corpus, device = Corpus(clips), net.centres.device
     batches = (draw_batch(corpus, (i,), *BATCHES[0], augment=False) for i in range(min(2 * len(clips), 40)))
     return _means([matcher_loss(net.eval(), _on(device, batch))[1] for batch in batches])
+
+
+def _batches(corpus: Corpus, seed: int, steps: range) -> Iterator[tuple[int, Batch[Any]]]:
+    """Each step's batch, drawn during the step before it."""
+
+    def draw(step: int) -> tuple[int, Batch[Any]]:
+        return step, draw_batch(corpus, (seed, step), *BATCHES[step % len(BATCHES)])
+
+    with ThreadPoolExecutor(1, "keepsight-draw") as pool:
+        yield from pool.map(draw, steps, buffersize=1)
 
 
 def _on(device: torch.device, batch: Batch[Any]) -> Batch[Tensor]:
