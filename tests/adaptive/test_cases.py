@@ -1,5 +1,6 @@
 """What breaks other trackers, on generated pictures."""
 
+import math
 import pickle
 
 import numpy as np
@@ -54,7 +55,8 @@ def test_it_does_not_jump_to_a_look_alike(play, twin):
 
 def test_it_does_not_leave_with_an_object_that_passes_in_front(play):
     estimates = play(picture(HOME, other=(x, 120)) for x in range(20, 280, 4))
-    assert all(one.lost or overlap(one.box, box_at(HOME)) > 0.25 for one in estimates)
+    # The box may shrink to the strip that still shows.
+    assert all(one.lost or math.dist(one.box.centre, box_at(HOME).centre) < SIDE / 2 for one in estimates)
     assert on(estimates[-1], HOME)
 
 

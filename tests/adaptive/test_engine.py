@@ -6,9 +6,9 @@ import pytest
 import keepsight
 from keepsight.adaptive.engine import Action
 from keepsight.adaptive.fusion import fuse
-from keepsight.adaptive.parameters import PATIENCE
+from keepsight.adaptive.parameters import LONG_DOUBT, PATIENCE
 from keepsight.adaptive.quick import Peak
-from keepsight.adaptive.transitions import State, Verdict
+from keepsight.adaptive.transitions import State, Verdict, is_miss
 from keepsight.box import Box, overlap
 from keepsight.demo import Scene
 
@@ -35,6 +35,24 @@ def test_the_states_follow_the_verifier():
         states.append(tracker.engine.state.name[0])
         assert lost == (tracker.engine.state is State.LOST)
     assert "".join(states) == "TDT" + "D" * (PATIENCE - 1) + "LLDT"
+
+
+def test_a_long_doubt_ends_in_a_loss_at_its_first_miss():
+    tracker = started()
+    lost = [told(tracker, UNSURE).lost for _ in range(LONG_DOUBT + 5)]
+    assert lost.index(True) == 10 and all(lost[10:])
+
+
+@pytest.mark.parametrize(("sure_frames", "found"), [(2, False), (25, True)])
+def test_only_steady_tracking_makes_up_for_a_long_absence(sure_frames, found):
+    tracker = started(search_windows=1)
+    for verdict in [ABSENT] * 45 + [SURE] * sure_frames + [ABSENT] * PATIENCE:
+        told(tracker, verdict)
+    assert told(tracker, Verdict(0.5, 0.5, 0, 0)).lost != found
+
+
+def test_a_clear_return_is_found_after_any_absence():
+    assert is_miss(State.LOST, 0.85, 10**6) and not is_miss(State.LOST, 0.92, 10**6)
 
 
 def test_doubt_consults_whatever_the_action():

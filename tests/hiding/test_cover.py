@@ -126,6 +126,13 @@ def test_an_object_is_not_gone_with_something_that_passed_in_front(find):
     assert spans(cover, Kind.STRIP) and not exposed(cover, [None] * 38 + target[38:])
 
 
+def test_whoever_is_seen_after_an_exit_and_then_lost_gets_a_wide_cover(find):
+    passer = [(x, 80) if x < WIDTH else None for x in range(170, 770, 4)]
+    target = [(250, 80) if frame < 20 or 38 <= frame < 70 else None for frame in range(150)]
+    cover = find(rows_of(target[:20] + passer[20:]), target, [None] * 20 + passer[20:])
+    assert share(cover, 60) < 0.2 and share(cover, 149) == 1
+
+
 def test_an_unlikely_drift_out_of_the_picture_is_no_exit(find):
     path = WALK[:30] + [None] * 70
     drift = [(100, y) for y in range(72, -12, -8)]

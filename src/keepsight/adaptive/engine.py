@@ -89,7 +89,7 @@ class AdaptiveEngine(Engine[Seen]):
         self.proposals: list[Proposal] = []  # this frame's, from which the verifier is trained
         frames = history.begin_frame()
         self._taken = Taken(self.neighbours, peak.expected if peak and not history.misses else None)
-        self._before = self._motion.copy(), self._known, self._search, history.misses
+        self._before = self._motion.copy(), self._known, self._search, history.misses, history.suspicion
 
         if peak is None:
             proposal = yield from self._seek(frame)
@@ -102,8 +102,8 @@ class AdaptiveEngine(Engine[Seen]):
             # The verifier knows nothing of the neighbour, which may well be what it sees.
             presence /= presence + (1 - presence) * parameters.CROWD_ODDS
 
-        missed = is_miss(self.state, presence, history.misses)
-        self.state = next_state(self.state, presence, history.misses + 1 if missed else 0)
+        missed = is_miss(self.state, presence, history.suspicion)
+        self.state = next_state(self.state, presence, history.misses + 1 if missed else 0, history.doubts)
         history.end_frame(proposal.match, presence, missed, doubted=self.state is not State.TRACKING)
 
         if self.state is State.LOST:
@@ -128,9 +128,9 @@ class AdaptiveEngine(Engine[Seen]):
 
     def concede(self, frame: Frame) -> None:
         """The frame was a miss after all."""
-        self._motion, self._known, self._search, misses = self._before
+        self._motion, self._known, self._search, misses, self._history.suspicion = self._before
         self._history.misses = misses
-        self.state = next_state(State.DOUBTFUL, 0, misses + 1)
+        self.state = next_state(State.DOUBTFUL, 0, misses + 1, self._history.doubts)
         self._history.end_frame(None, 0, missed=True, doubted=True)
         if self.state is not State.LOST:
             self._motion.move(self._motion.expected(), frame)
@@ -143,6 +143,7 @@ class AdaptiveEngine(Engine[Seen]):
         self._restart(frame, box)
         self.matcher.learn(finish(self.matcher.centred(frame, box)).response, box, history.view_age)
         self.state, history.usual_size, history.view_age = State.TRACKING, (box.w, box.h), 0
+        history.suspicion = 0
         history.end_frame(None, 1, missed=False, doubted=False)
 
     def signature(self) -> dict[str, Any]:
@@ -168,7 +169,7 @@ class AdaptiveEngine(Engine[Seen]):
             response = yield from self.matcher.respond(frame, window, first_only)
             candidate = best_candidate(response, bumps, parameters.PRIOR_FLOOR, self._taken)
             proposal = yield from self._propose(frame, peak, candidate, expected)
-            if proposal.verdict.on_target >= parameters.FOLLOWED:
+            if proposal.verdict.on_target >= parameters.FOLLOWED[0]:
                 break
         return proposal
 
@@ -195,7 +196,7 @@ class AdaptiveEngine(Engine[Seen]):
             Match.of(candidate, peak, expected, self.matcher.resemblance(candidate)),
         )
         verdict, distractors = proposal.verdict, self._auditor.distractors
-        if not is_miss(self.state, verdict.on_target, self._history.misses) and (
+        if not is_miss(self.state, verdict.on_target, self._history.suspicion) and (
             yield from distractors.explain(candidate, expected, self.matcher)
         ):
             # The target may be there too, only less clear.

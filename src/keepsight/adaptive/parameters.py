@@ -2,11 +2,14 @@
 
 # Transitions, by the verifier's chance that the box is on the target
 SURE = 0.6  # from here up it is tracking, and learns
-FOLLOWED = 0.25  # from here up a doubtful box is followed; below, the frame is a miss
-FOUND = 0.4  # from here up a lost target is found
+# Each of these two is a least chance, and the most that a long doubt or absence raises it to
+FOLLOWED = 0.25, 0.5  # from here up a doubtful box is followed; below, the frame is a miss
+FOUND = 0.4, 0.9  # from here up a lost target is found
+USUAL_DOUBT, USUAL_ABSENCE = 6, 20  # frames, after which their odds rise in proportion
+REASSURANCE = 0.9  # of such frames, that still count after each sure one: a find may have been wrong
 OVERRULING = 0.1  # by which the quick filter's box must be likelier than the matcher's, to be taken
 LEARNED = 0.8  # the chance of a good box from which the matcher learns it
-USUAL_ABSENCE = 20  # frames. After longer, a return in any one frame is less likely, in proportion
+LONG_DOUBT = 8  # frames with none sure, after which one miss makes it lost
 PATIENCE = 4  # misses in a row that make it lost
 LOST_CONFIDENCE = 0.1  # the reported confidence is under this while lost, and only then
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from keepsight.adaptive.motion import Motion, clearance, distance
-from keepsight.adaptive.parameters import CLUTTER_RATES, USUAL_RATE
+from keepsight.adaptive.parameters import CLUTTER_RATES, REASSURANCE, USUAL_RATE
 from keepsight.adaptive.quick import Peak
 from keepsight.adaptive.response import Candidate
 from keepsight.box import Box, overlap
@@ -62,7 +62,6 @@ EVIDENCE = (
     "resemblance",  # of the box's colours to the target's
     "relative_resemblance",
     "lead",  # the logit, less what other things in the scene have reached
-    "side",  # log of the box's side in pixels
 )
 INDEX = {name: i for i, name in enumerate(NAMES)}
 LOGIT_RANGE = 12.0
@@ -104,6 +103,7 @@ class History:
     def __init__(self, box: Box, match: Match) -> None:
         self.match, self.presence = copy.replace(match, agreement=0.9), 0.99
         self.age = self.view_age = self.doubts = self.misses = 0
+        self.suspicion = 0.0  # doubtful and lost frames that no sure ones have made up for
         self.steady, self.anchor = 30, match.logit
         self.usual_size = box.w, box.h
         # The first frame matches itself better than any later one will.
@@ -119,6 +119,7 @@ class History:
     def end_frame(self, match: Match | None, presence: float, missed: bool, doubted: bool) -> None:
         self.presence, self.doubts = presence, self.doubts + 1 if doubted else 0
         self.misses, self.steady = (self.misses + 1, 0) if missed else (0, self.steady + 1)
+        self.suspicion = self.suspicion + 1 if doubted else self.suspicion * REASSURANCE
         if match:
             self.match, self.age = match, 0
             other = max(match.runner_up, match.logit if missed else -LOGIT_RANGE, -LOGIT_RANGE / 2)
@@ -163,7 +164,6 @@ class History:
             match.resemblance,
             match.resemblance - self._usual_resemblance,
             match.logit - self._clutter,
-            math.log(min(box.side, 100)),
         )
         return np.array(values, np.float32)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keepsight.adaptive.parameters import FOLLOWED, FOUND, PATIENCE, SURE, USUAL_ABSENCE
+from keepsight.adaptive import parameters
 from keepsight.adaptive.signals import EVIDENCE
 from keepsight.core.frames import FloatArray
 from keepsight.models.network import Network
@@ -43,19 +43,26 @@ class NetworkVerifier:
         return Verdict(*self._network(evidence[self._columns])[0][0].tolist())
 
 
-def is_miss(state: State, presence: float, misses: int) -> bool:
-    """Whether a box with this chance of being on the target is not to be followed, after `misses` in a row.
+def is_miss(state: State, presence: float, suspicion: float) -> bool:
+    """Whether a box with this chance of being on the target is not to be followed.
 
-    The verifier knows only short absences, and a long search would in the end accept some stranger.
+    The odds that it needs grow with `suspicion`, in frames: a long search would in the end accept some
+    stranger, and a long doubt is seldom about the target.
     """
-    if state is not State.LOST:
-        return presence < FOLLOWED
-    return presence * (1 - FOUND) < (1 - presence) * FOUND * max(misses / USUAL_ABSENCE, 1)
+    needed = _odds(suspicion / parameters.USUAL_DOUBT, *parameters.FOLLOWED)
+    if state is State.LOST:
+        needed = max(needed, _odds(suspicion / parameters.USUAL_ABSENCE, *parameters.FOUND))
+    return presence < (1 - presence) * needed
 
 
-def next_state(state: State, presence: float, misses: int) -> State:
-    """`misses` counts those in a row, this frame's included."""
-    if misses >= PATIENCE:
+def _odds(factor: float, least: float, most: float) -> float:
+    """Those of the chance `least`, raised by `factor` as far as those of `most`."""
+    return min(least / (1 - least) * max(factor, 1), most / (1 - most))
+
+
+def next_state(state: State, presence: float, misses: int, doubts: int) -> State:
+    """`misses` and `doubts` count those in a row; `misses` with this frame's."""
+    if misses >= parameters.PATIENCE or (misses and doubts >= parameters.LONG_DOUBT):
         return State.LOST
     # A find is doubtful for a frame at least, so that nothing is learnt from one glimpse.
-    return State.TRACKING if presence >= SURE and state is not State.LOST else State.DOUBTFUL
+    return State.TRACKING if presence >= parameters.SURE and state is not State.LOST else State.DOUBTFUL

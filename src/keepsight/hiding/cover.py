@@ -157,9 +157,9 @@ def find_cover(
         regions = Regions(track, first.witnesses + second.witnesses, times[track.span], picture)
         seen = np.flatnonzero(regions.sure)
         free = background.free_of(track.start + seen, regions.edges[seen]) if background else None
-        guesses = (regions.guesses(lookout.witness, margin) for lookout in watching)
+        sightings = (regions.sightings(lookout.witness, lookout.gap, margin) for lookout in watching)
         outlined = regions.outlined()
-        cover.add(track, chain(regions.layers(margin, scene.cuts[track.span], outlined), guesses), free)
+        cover.add(track, chain(regions.layers(margin, scene.cuts[track.span], outlined), *sightings), free)
         cover.add_outlines(track, outlined, margin)
     return cover
 

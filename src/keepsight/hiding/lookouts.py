@@ -22,7 +22,7 @@ class Lookout:
     def __init__(self, track: Track, seed: int, gap: range, blank: Tracker) -> None:
         self.start, self.wanted = track.start + seed, np.zeros(gap.stop - seed, bool)
         self.wanted[0] = self.wanted[gap.start - seed :] = True
-        self.witness = Witness(gap.start, FORWARD)
+        self.gap, self.witness = gap, Witness(gap.start, FORWARD)
         self._box, self._blank = Box(*track.boxes[seed]), blank
         self._tracker: Tracker | None = None
         self._lost = 0

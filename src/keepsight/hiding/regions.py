@@ -13,7 +13,7 @@ from keepsight.hiding.borders import LEAVING_SECONDS, exit_strips, touches
 from keepsight.hiding.edges import edges_of, grown, hull, intersection, sides, sizes
 from keepsight.hiding.outlines import trusted
 from keepsight.hiding.tracks import Flags, Floats, Track, runs
-from keepsight.hiding.witnesses import Witness, confirm
+from keepsight.hiding.witnesses import REJOINED, Witness, confirm
 
 #: The room on every side of a box, in its sides: the default, and what is added where a tracker placed it.
 MARGIN, TRACKED_MARGIN = 0.15, 0.15
@@ -98,6 +98,18 @@ class Regions:
                 before = self._unbroken(gap.start - 1, -1, self.sure, LEAVING_SECONDS)
                 if len(before := before[self._likely[before]]):
                     yield before[-1], gap
+
+    def sightings(self, lookout: Witness, gap: range, margin: float) -> Iterator[Layer]:
+        """What a lookout follows for a while may be the object, so its loss in view starts a reach."""
+        yield self.guesses(lookout, margin)
+        indices, edges = lookout.indices, edges_of(lookout.boxes)
+        for run, following in pairwise([*runs(~np.isnan(edges[:, 0])), None]):
+            path, times = edges[run], self._times[indices[run]]
+            unseen = range(gap.start + run.stop, gap.start + following.start if following else gap.stop)
+            if len(run) >= REJOINED and unseen and not exit_strips(path, times, self._picture):
+                speed = np.abs(path[-1] - path[-REJOINED]).max() / ((REJOINED - 1) * self._period)
+                end = _End(unseen.start - 1, grown(path[-1], self._room(path[-1], margin, 0)), speed, [])
+                yield from self._between(unseen, end, None)
 
     def guesses(self, witness: Witness, margin: float, skipped: Flags | None = None) -> Layer:
         edges = edges_of(witness.boxes)

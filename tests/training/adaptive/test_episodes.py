@@ -1,7 +1,10 @@
+import math
+
 import numpy as np
 import pytest
 from textures import HOME, box_at, picture
 
+from keepsight.box import Box, overlap
 from keepsight.core.frames import as_frame
 from keepsight.training.adaptive import episodes
 from keepsight.training.clips import Clip, Moment
@@ -28,3 +31,21 @@ def test_a_change_of_light_leaves_the_first_frame_and_the_truth():
         assert np.array_equal(first.frame.pixels, picture(HOME)) and last.truth == first.truth
         changes.append(np.abs(last.frame.pixels - picture(HOME).astype(float)).mean())
     assert max(changes) > 10
+
+
+def test_some_pasted_targets_walk_off_and_never_return(edited, monkeypatch):
+    def shown(seed):
+        moments = edited._with_pasted_target(iter(STILL), np.random.default_rng(seed))
+        return [truth is not None for _, truth in moments]
+
+    monkeypatch.setattr(episodes, "_absence", lambda random: 0)
+    ends = np.array([shown(seed)[-5:] for seed in range(16)]).any(1)
+    assert 0.3 < ends.mean() < 1
+
+
+@pytest.mark.parametrize("start", [(30, 100), (250, 100), (150, 10), (150, 180)])
+def test_a_walk_ends_past_the_nearest_border(start):
+    box = Box(*start, 20, 30)
+    path = list(episodes._walking_off(iter([box] * 11), 10, 320, 240))
+    assert path[0] == box and overlap(path[-1], Box(0, 0, 320, 240)) == 0
+    assert math.dist(path[-1][:2], start) <= 70

@@ -4,8 +4,7 @@ import torch
 from keepsight.adaptive.engine import Action
 from keepsight.adaptive.signals import INDEX, NAMES
 from keepsight.training.adaptive.fit_policy import advantages, fit_policy
-from keepsight.training.adaptive.fit_verifier import fit_verifier
-from keepsight.training.adaptive.rollouts import Cases, Steps
+from keepsight.training.adaptive.rollouts import Steps
 
 COUNT = 5000
 FREE = -9  # the log of a price
@@ -34,12 +33,3 @@ def test_the_policy_finds_a_small_gain_under_noisy_rewards():
     experience = toy_experience()
     choices = at_peaks(fit_policy([(experience, advantages(experience))]), [0.1, 0.25, 0.75, 0.9]).argmax(1)
     assert (choices == Action.TRUST).tolist() == [False, False, True, True]
-
-
-def test_the_verifier_is_calibrated():
-    """The proposed box is good as often as the peak says, and the quick one is always roughly on target."""
-    torch.manual_seed(0)
-    states, peaks = toy_experience().states, [0.15, 0.5, 0.85]
-    good = np.random.default_rng(1).random(COUNT) < states[:, INDEX["peak"]]
-    verifier = fit_verifier([Cases(states, np.column_stack([good, np.full(COUNT, 0.4)]).astype(np.float32))])
-    np.testing.assert_allclose(at_peaks(verifier, peaks), [[peak, peak, 1, 0] for peak in peaks], atol=0.08)

@@ -18,6 +18,7 @@ from keepsight.training.stills import Still
 
 LENGTH = 60  # frames
 LEAST_SHOWN = 0.25  # of a target, for it to count as present
+FOR_GOOD = 0.3  # the share of absences that never end; else a long one would foretell a return
 
 
 class EditedEpisodes:
@@ -43,10 +44,11 @@ class EditedEpisodes:
         return _degraded(moments, random) if random.random() < 0.25 else moments
 
     def _with_pasted_target(self, moments: Iterator[Moment], random: Generator) -> Iterator[Moment]:
-        """An object from elsewhere wanders over the footage, before and behind its kind, and may vanish."""
+        """An object from elsewhere wanders over the footage, among its kind, and may vanish or walk off."""
         target = self._corpus.target(random)
         cutout = cut_out(target) if target.mask is not None else self._corpus.scrap(random)
-        gone = random.integers(5, 2 * LENGTH) + np.array([0, random.integers(5, 25)])
+        gone = random.integers(5, 2 * LENGTH) + np.array([0, _absence(random)])
+        leaving = random.integers(12, 35) if random.random() < FOR_GOOD else None
         others = [self._stranger(random, Still(*cutout)) for _ in range(random.integers(5))]
         depth = random.integers(len(others) + 1)
         paths: list[Iterator[Box]] = []
@@ -57,6 +59,8 @@ class EditedEpisodes:
                 places = [centre + random.normal(0, 1.3 * side, 2) for _ in others] + [centre]
                 shapes = [*(other.box for other, _ in others), cutout.box]
                 paths = [_wander(random, at, side, shape) for at, shape in zip(places, shapes, strict=True)]
+                if leaving:
+                    paths[-1] = _walking_off(paths[-1], leaving, frame.width, frame.height)
             pixels, (*boxes, box) = frame.pixels.copy(), map(next, paths)
             # The first frame shows the whole target.
             layers, behind = list(zip(others, boxes, strict=True)), depth if time else len(others)
@@ -83,7 +87,7 @@ class EditedEpisodes:
             yield Moment(as_frame(pixels), unless_hidden(truth, cover))
 
     def _with_strangers(self, moments: Iterator[Moment], random: Generator) -> Iterator[Moment]:
-        """Others of its kind and size arrive while the target is away."""
+        """Others of its kind arrive while the target is away. Some are too like it for the matcher."""
         target, away, strangers = None, 0, list[tuple[Cutout, Matrix, Iterator[Box]]]()
         arrival = random.integers(2, 8)
         for time, (frame, truth) in enumerate(moments):
@@ -92,7 +96,8 @@ class EditedEpisodes:
             away += truth is None
             if target and away == arrival and not strangers:
                 for _ in range(3):
-                    cutout, colour_map = self._stranger(random, target)
+                    twin = (cut_out(target), colours.tint(random)) if random.random() < 0.35 else None
+                    cutout, colour_map = twin or self._stranger(random, target)
                     centre = random.uniform(0.1, 0.9, 2) * (frame.width, frame.height)
                     strangers.append(
                         (cutout, colour_map, _wander(random, centre, target.box.side, cutout.box))
@@ -111,7 +116,7 @@ class EditedEpisodes:
 
     def _turning_away(self, moments: Iterator[Moment], random: Generator) -> Iterator[Moment]:
         """The view pans or cuts to other footage for a while. It may come back shifted."""
-        other, start, gap = self._corpus.clip(random), random.integers(4, 25), random.integers(5, 25)
+        other, start, gap = self._corpus.clip(random), random.integers(4, 25), _absence(random)
         ramp, axis, sign = pick(random, (1, 1, 6, 12)), random.integers(2), pick(random, (-1, 1))
         return_shift, box = random.uniform(-0.3, 0.3, 2) * (ramp == 1), Box(0, 0, 1, 1)
         for time, (frame, truth) in enumerate(moments):
@@ -128,6 +133,19 @@ class EditedEpisodes:
             picture.paste(Image.fromarray(frame.pixels), (x, y))
             moved = truth and _visible(Box(box.x + x, box.y + y, box.w, box.h), *size)
             yield Moment(as_frame(np.asarray(picture)), moved)
+
+
+def _absence(random: Generator) -> int:
+    return LENGTH if random.random() < FOR_GOOD else int(random.integers(5, 25))
+
+
+def _walking_off(path: Iterator[Box], frames: int, width: int, height: int) -> Iterator[Box]:
+    """`path`, drifting so that it is past the nearest border after about `frames`."""
+    for time, (x, y, w, h) in enumerate(path):
+        if not time:
+            ways = (-x - w, 0), (width - x, 0), (0, -y - h), (0, height - y)
+            right, down = min(ways, key=lambda way: math.hypot(*way))
+        yield Box(x + right * time / frames, y + down * time / frames, w, h)
 
 
 def _relit(moments: Iterator[Moment], random: Generator) -> Iterator[Moment]:

@@ -19,6 +19,7 @@ PRICES = (0.01, 0.6)  # one policy learns them all, since the price is part of i
 EXPLORATION = 0.25
 # Frames. A long run on the wrong object looks just like one on the right one, and would teach only doubt.
 LONGEST_FAILURE = 20
+WRONG_FIND = 15  # frames of those that a find of the wrong object uses up
 KNOWING_ABSENCE = 0.7  # the reward for saying "lost" rightly: about a tracked frame's overlap
 
 
@@ -84,6 +85,7 @@ def gather(
             cases += [(one.evidence, (_overlap(one.box, truth), quick)) for one in engine.proposals]
             before = info["iou"] or 0.0
             failures = failures + 1 if (before < 0.1 if truth else not info["lost"]) else 0
+            failures += WRONG_FIND * (peak is None and not info["lost"] and before < 0.1)
             ended |= failures >= LONGEST_FAILURE
             if action >= Action.REFRESH and not info["lost"]:
                 stored = before

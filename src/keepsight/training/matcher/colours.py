@@ -40,6 +40,12 @@ def disguise(random: Generator) -> Matrix:
     return np.column_stack([(1 - share) * np.eye(3)[random.permutation(3)], share * cast])
 
 
+def tint(random: Generator) -> Matrix:
+    """Colours that differ a little more in hue than most changes of light make them."""
+    hue = np.cos(random.uniform(0, 2 * np.pi) + np.arange(3) * 2 * np.pi / 3)
+    return np.exp(random.uniform(0.15, 0.4) * hue + random.normal(0, 0.12))[:, None] * UNCHANGED
+
+
 def shifting(start: Matrix, end: Matrix) -> Matrix:
     """Takes the colour `start` to `end`."""
     return np.column_stack([np.eye(3), end - start])
