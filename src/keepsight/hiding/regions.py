@@ -103,9 +103,9 @@ class Regions:
         """What a lookout follows for a while may be the object, so its loss in view starts a reach."""
         yield self.guesses(lookout, margin)
         indices, edges = lookout.indices, edges_of(lookout.boxes)
-        for run, following in pairwise([*runs(~np.isnan(edges[:, 0])), None]):
+        for run, following in pairwise([*runs(~np.isnan(edges[:, 0])), range(len(gap), len(gap))]):
             path, times = edges[run], self._times[indices[run]]
-            unseen = range(gap.start + run.stop, gap.start + following.start if following else gap.stop)
+            unseen = gap[run.stop : following.start]
             if len(run) >= REJOINED and unseen and not exit_strips(path, times, self._picture):
                 speed = np.abs(path[-1] - path[-REJOINED]).max() / ((REJOINED - 1) * self._period)
                 end = _End(unseen.start - 1, grown(path[-1], self._room(path[-1], margin, 0)), speed, [])

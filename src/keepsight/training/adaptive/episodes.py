@@ -48,7 +48,7 @@ class EditedEpisodes:
         target = self._corpus.target(random)
         cutout = cut_out(target) if target.mask is not None else self._corpus.scrap(random)
         gone = random.integers(5, 2 * LENGTH) + np.array([0, _absence(random)])
-        leaving = random.integers(12, 35) if random.random() < FOR_GOOD else None
+        leaving = int(random.integers(12, 35)) if random.random() < FOR_GOOD else None
         others = [self._stranger(random, Still(*cutout)) for _ in range(random.integers(5))]
         depth = random.integers(len(others) + 1)
         paths: list[Iterator[Box]] = []
