@@ -7,7 +7,7 @@ from footage import write_video
 from PIL import Image
 from scipy import ndimage
 
-from keepsight.box import Box
+from keepsight.box import Box, overlaps
 from keepsight.core.policies import FixedPolicy
 from keepsight.core.tracking import Engine, Estimate, Tracker
 from keepsight.formats.rows import Row
@@ -78,7 +78,8 @@ class _NearestEngine(Engine):
         frame.prepare(0, 0, frame.width, frame.height)
         found = ndimage.find_objects(ndimage.label(frame.pixels[..., 1] > 220)[0])
         boxes = [Box(x.start, y.start, x.stop - x.start, y.stop - y.start) for y, x in found]
-        return SimpleNamespace(state=np.zeros(1), boxes=boxes)
+        free = [box for box in boxes if not (overlaps(self.neighbours, box) > 0.5).any()]
+        return SimpleNamespace(state=np.zeros(1), boxes=free)
 
     def apply(self, seen, action):
         distances = [np.hypot(*np.subtract(box.centre, self.box.centre)) for box in seen.boxes]

@@ -59,6 +59,39 @@ def test_a_confident_switch_to_a_look_alike_is_caught(find, confidence):
     assert 15 < wide.start <= 30 and wide.stop == 100 and share(cover, 10) < 0.05
 
 
+def crossing():
+    """Two squares that meet in frames 40 to 49, and a track that doubts there and leaves with the other."""
+    apart = [max(abs(2 * frame - 89) - 9, 0) for frame in range(100)]
+    target = [
+        (x, 90 + min(gap, 40) * (1 if x > 128 else -1)) for (x, _), gap in zip(WALK, apart, strict=True)
+    ]
+    other = [(x, 180 - y) for x, y in target]
+    rows = rows_of(target[:45] + other[45:])
+    return [row._replace(confidence=0.3) if 36 <= row.frame < 55 else row for row in rows], target, other
+
+
+def reversed_rows(rows):
+    return [row._replace(frame=99 - row.frame, time=(99 - row.frame) / 25) for row in rows[::-1]]
+
+
+@pytest.mark.parametrize("backward", [False, True])
+def test_both_are_covered_after_an_exchange_that_the_witness_repeats(find, backward):
+    rows, target, other = crossing()
+    if backward:
+        rows, target, other = reversed_rows(rows), target[::-1], other[::-1]
+    cover = find(rows, target, other, radius=40)
+    assert not exposed(cover, target)
+    [told] = spans(cover, Kind.REACH)
+    assert len(told) > 40 and share(cover, 0, 99) < 0.08
+
+
+def test_a_keyframe_after_a_crossing_says_who_came_out(find):
+    rows, target, other = crossing()
+    rows[-1] = rows[-1]._replace(confidence=1.0)
+    cover = find(rows, target, other, radius=40)
+    assert 80 in exposed(cover, target) and not cover.stretches
+
+
 def test_a_short_detour_leaves_the_rest_of_the_track_sure(find):
     other = [(x, 150) for x, _ in WALK]
     cover = find(rows_of(WALK[:30] + other[30:45] + WALK[45:]), WALK, other)
@@ -131,6 +164,13 @@ def test_whoever_is_seen_after_an_exit_and_then_lost_gets_a_wide_cover(find):
     target = [(250, 80) if frame < 20 or 38 <= frame < 70 else None for frame in range(150)]
     cover = find(rows_of(target[:20] + passer[20:]), target, [None] * 20 + passer[20:])
     assert share(cover, 60) < 0.2 and share(cover, 149) == 1
+
+
+def test_whoever_is_seen_after_an_exit_can_be_anywhere_after_a_cut(find):
+    passer = [(x, 80) if x < WIDTH else None for x in range(170, 490, 4)]
+    target = [(250, 80) if frame < 20 or 38 <= frame < 70 else None for frame in range(70)] + [(10, 10)] * 10
+    cover = find(rows_of(target[:20] + passer[20:]), target, [None] * 20 + passer[20:], cut=70)
+    assert not exposed(cover, [None] * 70 + target[70:])
 
 
 def test_an_unlikely_drift_out_of_the_picture_is_no_exit(find):

@@ -16,6 +16,7 @@ from keepsight.hiding.lookouts import Lookout
 from keepsight.hiding.outlines import outline
 from keepsight.hiding.passes import BACKWARD, FORWARD, Job, run_pass, wanted_frames
 from keepsight.hiding.regions import DOUBT_SECONDS, MARGIN, Kind, Layer, Regions, around
+from keepsight.hiding.rivals import rivals
 from keepsight.hiding.scene import Background, Grid, Sampler, Scene
 from keepsight.hiding.tracks import Flags, Floats, Track, runs, split_tracks
 from keepsight.hiding.witnesses import CrossCheck, check_followed
@@ -66,6 +67,8 @@ class Cover:
                 still = [self._narrows(frame, free) for frame in (track.start + indices).tolist()]
                 indices, edges = indices[still], edges[still]
                 marked[Kind.REACH][indices] = True
+            elif kind == Kind.RIVAL:
+                marked[Kind.REACH][indices.min(initial=len(track)) : indices.max(initial=0) + 1] = True
             elif kind == Kind.STRIP or (kind == Kind.REACH and areas(edges).max(initial=0) >= least):
                 marked[kind][indices] = True
             frames = track.start + indices
@@ -141,25 +144,37 @@ def find_cover(
     check_followed(video.name, [(track, check.witnesses) for track, check in zip(tracks, back, strict=True)])
 
     times, doubtful = video.times(), np.zeros(video.count(), bool)
-    forth, lookouts = [], []
+    forth, lookouts, lead = [], [], round(DOUBT_SECONDS * video.fps) + 1
     for track, check in zip(tracks, back, strict=True):
         regions = Regions(track, check.witnesses, times[track.span], picture)
         forth.append(CrossCheck(track, regions.confirmed, blank, FORWARD))
         lookouts.append([Lookout(track, seed, gap, blank) for seed, gap in regions.exits()])
         doubtful[track.span] |= ~regions.confirmed
     background = Background(sampler) if sampler.thumbnails and doubtful.any() else None
-    doubtful = binary_dilation(doubtful, iterations=round(DOUBT_SECONDS * video.fps) + 1)
+    doubtful = binary_dilation(doubtful, iterations=lead)
     scene = Scene(sampler.grid, background, doubtful)
     run_pass(video, [*forth, *chain(*lookouts), scene], FORWARD, threads, progress)
 
+    checked = [
+        Regions(track, first.witnesses + second.witnesses, times[track.span], picture)
+        for track, first, second in zip(tracks, back, forth, strict=True)
+    ]
+    others = [list(rivals(track, one.sure, lead, blank)) for track, one in zip(tracks, checked, strict=True)]
+    for direction in (FORWARD, BACKWARD):
+        run_pass(
+            video, [one for one in chain(*others) if one.direction == direction], direction, threads, progress
+        )
+
     cover = Cover(frames, picture, scene)
-    for track, first, second, watching in zip(tracks, back, forth, lookouts, strict=True):
-        regions = Regions(track, first.witnesses + second.witnesses, times[track.span], picture)
-        seen = np.flatnonzero(regions.sure)
+    for track, regions, watching, following in zip(tracks, checked, lookouts, others, strict=True):
+        seen, cuts, outlined = np.flatnonzero(regions.sure), scene.cuts[track.span], regions.outlined()
         free = background.free_of(track.start + seen, regions.edges[seen]) if background else None
-        sightings = (regions.sightings(lookout.witness, lookout.gap, margin) for lookout in watching)
-        outlined = regions.outlined()
-        cover.add(track, chain(regions.layers(margin, scene.cuts[track.span], outlined), *sightings), free)
+        layers = chain(
+            regions.layers(margin, cuts, outlined),
+            *(regions.sightings(lookout.witness, lookout.gap, margin, cuts) for lookout in watching),
+            (regions.look_alike(rival.witness, margin) for rival in following),
+        )
+        cover.add(track, layers, free)
         cover.add_outlines(track, outlined, margin)
     return cover
 

@@ -34,6 +34,7 @@ _STEP_SECONDS, _LATELY_SECONDS = 0.1, 1.0
 class Kind(StrEnum):
     BOX = "box"  # around the place where it surely is
     GUESS = "guess"  # around a place where a tracker, unconfirmed, saw it
+    RIVAL = "rival"  # around a look-alike that may have been exchanged for it
     STRIP = "strip"  # along the border that it crossed
     REACH = "reach"  # all that it can have reached since it was surely seen
     MOVING = "moving"  # before a still camera, all that moves: a jump cut there does not show as a cut
@@ -99,7 +100,7 @@ class Regions:
                 if len(before := before[self._likely[before]]):
                     yield before[-1], gap
 
-    def sightings(self, lookout: Witness, gap: range, margin: float) -> Iterator[Layer]:
+    def sightings(self, lookout: Witness, gap: range, margin: float, cuts: Flags) -> Iterator[Layer]:
         """What a lookout follows for a while may be the object, so its loss in view starts a reach."""
         yield self.guesses(lookout, margin)
         indices, edges = lookout.indices, edges_of(lookout.boxes)
@@ -107,9 +108,18 @@ class Regions:
             path, times = edges[run], self._times[indices[run]]
             unseen = gap[run.stop : following.start]
             if len(run) >= REJOINED and unseen and not exit_strips(path, times, self._picture):
-                speed = np.abs(path[-1] - path[-REJOINED]).max() / ((REJOINED - 1) * self._period)
-                end = _End(unseen.start - 1, grown(path[-1], self._room(path[-1], margin, 0)), speed, [])
-                yield from self._between(unseen, end, None)
+                edges_then = grown(path[-1], self._room(path[-1], margin, 0))
+                end = _End(
+                    unseen.start - 1, edges_then, self._speed(path[-self._frames(_LATELY_SECONDS) :]), []
+                )
+                yield from self._shots(unseen, end, None, cuts)
+
+    def look_alike(self, rival: Witness, margin: float) -> Layer:
+        """Where `rival` followed something for a while."""
+        brief = np.ones(len(rival.indices), bool)
+        for run in runs(~np.isnan(rival.boxes[:, 0])):
+            brief[run] = len(run) < REJOINED
+        return self.guesses(rival, margin, brief)._replace(kind=Kind.RIVAL)
 
     def guesses(self, witness: Witness, margin: float, skipped: Flags | None = None) -> Layer:
         edges = edges_of(witness.boxes)
@@ -188,13 +198,18 @@ class Regions:
         return (margin + TRACKED_MARGIN) * sides(edges) + doubtful
 
     def _gap(self, gap: range, known: Flags, margin: float, cuts: Flags) -> Iterator[Layer]:
-        # Nothing carries over a cut, so each shot has only the ends that lie in it.
+        before, after = self._end(gap.start - 1, 1, known, margin), self._end(gap.stop, -1, known, margin)
+        return self._shots(gap, before, after, cuts)
+
+    def _shots(self, gap: range, before: _End | None, after: _End | None, cuts: Flags) -> Iterator[Layer]:
+        """Nothing carries over a cut, so each shot has only the ends that lie in it."""
         bounds = [gap.start, *(gap.start + np.flatnonzero(cuts[gap.start : gap.stop + 1])), gap.stop]
         for shot, (start, stop) in enumerate(pairwise(bounds)):
-            before = self._end(gap.start - 1, 1, known, margin) if shot == 0 else None
-            after = self._end(gap.stop, -1, known, margin) if shot == len(bounds) - 2 else None
             if start < stop:
-                yield from self._between(range(start, stop), before, after)
+                last = shot == len(bounds) - 2
+                yield from self._between(
+                    range(start, stop), None if shot else before, after if last else None
+                )
 
     def _between(self, gap: range, before: _End | None, after: _End | None) -> Iterator[Layer]:
         ends = [end for end in (before, after) if end]
@@ -244,15 +259,13 @@ class Regions:
                 return _End(last, grown(edges, self._room(edges, margin, 0)), 0.0, strips)
         doubtful = lately[::-1][: self._frames(DOUBT_SECONDS) + 1]
         origin = doubtful[np.argmax(np.append(self._track.keyframes[doubtful][:-1], True))]
-        lag = min(self._frames(_STEP_SECONDS), max(len(lately) - 1, 1))
-        moves = np.abs(self.edges[lately[lag:]] - self.edges[lately[:-lag]])
         edges = self.edges[origin]
-        return _End(
-            origin,
-            grown(edges, self._room(edges, margin, 0)),
-            moves.max(initial=0) / (lag * self._period),
-            [],
-        )
+        return _End(origin, grown(edges, self._room(edges, margin, 0)), self._speed(self.edges[lately]), [])
+
+    def _speed(self, path: Floats) -> float:
+        """The highest of any edge along `path`, in pixels a second."""
+        lag = min(self._frames(_STEP_SECONDS), max(len(path) - 1, 1))
+        return np.abs(path[lag:] - path[:-lag]).max(initial=0) / (lag * self._period)
 
     def _unbroken(self, first: int, step: int, flags: Flags, seconds: float) -> NDArray[np.int64]:
         """The indices from `first` on, for as long as `flags` holds and at most `seconds`."""
