@@ -8,8 +8,10 @@ from keepsight.adaptive.engine import Action
 from keepsight.adaptive.fusion import fuse
 from keepsight.adaptive.parameters import LONG_DOUBT, PATIENCE
 from keepsight.adaptive.quick import Peak
+from keepsight.adaptive.signals import INDEX
 from keepsight.adaptive.transitions import State, Verdict, is_miss
 from keepsight.box import Box, overlap
+from keepsight.core.frames import as_frame
 from keepsight.demo import Scene
 
 SCENE = Scene(320, 180, 40, mast=0)
@@ -53,6 +55,19 @@ def test_only_steady_tracking_makes_up_for_a_long_absence(sure_frames, found):
 
 def test_a_clear_return_is_found_after_any_absence():
     assert is_miss(State.LOST, 0.85, 10**6) and not is_miss(State.LOST, 0.92, 10**6)
+
+
+def test_conceded_frames_count_as_misses_do():
+    def after(verdict, conceding):
+        tracker = started()
+        for _ in range(PATIENCE):
+            told(tracker, verdict)
+            if conceding:
+                tracker.engine.concede(as_frame(SCENE.frame(0)))
+        signals = tracker.engine.observe(as_frame(SCENE.frame(0))).state
+        return tracker.engine.state, signals[INDEX["doubts"]]
+
+    assert after(SURE, conceding=True) == after(ABSENT, conceding=False)
 
 
 def test_doubt_consults_whatever_the_action():

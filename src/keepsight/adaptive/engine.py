@@ -1,5 +1,6 @@
 """The default tracker's engine."""
 
+import copy
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -89,7 +90,7 @@ class AdaptiveEngine(Engine[Seen]):
         self.proposals: list[Proposal] = []  # this frame's, from which the verifier is trained
         frames = history.begin_frame()
         self._taken = Taken(self.neighbours, peak.expected if peak and not history.misses else None)
-        self._before = self._motion.copy(), self._known, self._search, history.misses, history.suspicion
+        self._before = self._motion.copy(), self._known, self._search, copy.copy(history)
 
         if peak is None:
             proposal = yield from self._seek(frame)
@@ -128,9 +129,8 @@ class AdaptiveEngine(Engine[Seen]):
 
     def concede(self, frame: Frame) -> None:
         """The frame was a miss after all."""
-        self._motion, self._known, self._search, misses, self._history.suspicion = self._before
-        self._history.misses = misses
-        self.state = next_state(State.DOUBTFUL, 0, misses + 1, self._history.doubts)
+        self._motion, self._known, self._search, self._history = self._before
+        self.state = next_state(State.DOUBTFUL, 0, self._history.misses + 1, self._history.doubts)
         self._history.end_frame(None, 0, missed=True, doubted=True)
         if self.state is not State.LOST:
             self._motion.move(self._motion.expected(), frame)

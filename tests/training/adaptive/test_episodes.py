@@ -24,13 +24,16 @@ def test_a_target_behind_a_look_alike_counts_as_absent(edited):
     assert shown[:, 0].all() and 0.5 < shown.mean() < 1
 
 
-def test_a_change_of_light_leaves_the_first_frame_and_the_truth():
-    changes = []
-    for seed in range(4):
-        first, *_, last = episodes._relit(iter(STILL), np.random.default_rng(seed))
-        assert np.array_equal(first.frame.pixels, picture(HOME)) and last.truth == first.truth
-        changes.append(np.abs(last.frame.pixels - picture(HOME).astype(float)).mean())
-    assert max(changes) > 10
+def test_strangers_come_only_while_the_target_is_away_and_some_are_its_twins(edited, monkeypatch):
+    away, tinted = STILL[:5] + [Moment(as_frame(picture()), None)] * 12, []
+    monkeypatch.setattr(
+        episodes.colours, "tint", lambda random: tinted.append(1) or episodes.colours.UNCHANGED
+    )
+    for seed in range(6):
+        moments = list(edited._with_strangers(iter(away), np.random.default_rng(seed)))
+        assert np.array_equal(moments[4].frame.pixels, picture(HOME))
+        assert not np.array_equal(moments[-1].frame.pixels, picture())
+    assert 0 < len(tinted) < 12
 
 
 def test_some_pasted_targets_walk_off_and_never_return(edited, monkeypatch):

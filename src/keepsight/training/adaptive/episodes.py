@@ -9,6 +9,7 @@ from PIL import Image
 
 from keepsight.box import Box, overlap
 from keepsight.core.frames import as_frame
+from keepsight.training.adaptive.changes import changed, visible
 from keepsight.training.clips import Clip, Episodes, Moment
 from keepsight.training.hardships import Hardships, unless_hidden
 from keepsight.training.matcher import colours, compositing
@@ -17,7 +18,6 @@ from keepsight.training.matcher.corpus import Corpus, cut_out, pick
 from keepsight.training.stills import Still
 
 LENGTH = 60  # frames
-LEAST_SHOWN = 0.25  # of a target, for it to count as present
 FOR_GOOD = 0.3  # the share of absences that never end; else a long one would foretell a return
 
 
@@ -39,9 +39,7 @@ class EditedEpisodes:
             moments = self._turning_away(moments, random)
         if random.random() < 0.5:
             moments = self._with_strangers(moments, random)
-        if random.random() < 0.25:
-            moments = _relit(moments, random)
-        return _degraded(moments, random) if random.random() < 0.25 else moments
+        return changed(moments, random, LENGTH)
 
     def _with_pasted_target(self, moments: Iterator[Moment], random: Generator) -> Iterator[Moment]:
         """An object from elsewhere wanders over the footage, among its kind, and may vanish or walk off."""
@@ -131,7 +129,7 @@ class EditedEpisodes:
                 continue
             picture = Image.fromarray(other.pixels[time % len(other)]).resize(size, Image.Resampling.NEAREST)
             picture.paste(Image.fromarray(frame.pixels), (x, y))
-            moved = truth and _visible(Box(box.x + x, box.y + y, box.w, box.h), *size)
+            moved = truth and visible(Box(box.x + x, box.y + y, box.w, box.h), *size)
             yield Moment(as_frame(np.asarray(picture)), moved)
 
 
@@ -146,26 +144,6 @@ def _walking_off(path: Iterator[Box], frames: int, width: int, height: int) -> I
             ways = (-x - w, 0), (width - x, 0), (0, -y - h), (0, height - y)
             right, down = min(ways, key=lambda way: math.hypot(*way))
         yield Box(x + right * time / frames, y + down * time / frames, w, h)
-
-
-def _relit(moments: Iterator[Moment], random: Generator) -> Iterator[Moment]:
-    """The light changes, at once or slowly, so that other colours alone are no proof of a stranger."""
-    light, start = colours.lighting(random, 0.3), random.integers(3, LENGTH - 10)
-    span = pick(random, (1, 8, 30))
-    for time, (frame, truth) in enumerate(moments):
-        if time > start:
-            now = colours.UNCHANGED + min((time - start) / span, 1) * (light - colours.UNCHANGED)
-            frame = as_frame(np.asarray(Image.fromarray(frame.pixels).convert("RGB", tuple(now.flat))))
-        yield Moment(frame, truth)
-
-
-def _degraded(moments: Iterator[Moment], random: Generator) -> Iterator[Moment]:
-    """Smaller, and often grey, as older and cheaper footage is."""
-    factor, mode = 0, pick(random, ("L", "RGB"))
-    for frame, truth in moments:
-        factor = factor or max(int((truth.side if truth else 0) / random.uniform(14, 35)), 1)
-        picture = Image.fromarray(frame.pixels).reduce(factor).convert(mode)
-        yield Moment(as_frame(np.asarray(picture)), truth and Box(*(number / factor for number in truth)))
 
 
 def _wander(random: Generator, centre: Matrix, side: float, shape: Box) -> Iterator[Box]:
@@ -192,10 +170,4 @@ def _paste(
         canvas, canvas[0].copy(), cutout, Warp(affine, waves), colour_map, 1.0
     )
     part[:] = canvas.clip(0, 255).transpose(1, 2, 0)
-    return _visible(Box.from_centre(cx + left, cy + top, w, h), pixels.shape[1], len(pixels))
-
-
-def _visible(box: Box, width: int, height: int) -> Box | None:
-    x, y = max(box.x, 0), max(box.y, 0)
-    inside = Box(x, y, min(box.x + box.w, width) - x, min(box.y + box.h, height) - y)
-    return inside if overlap(inside, box) >= LEAST_SHOWN else None
+    return visible(Box.from_centre(cx + left, cy + top, w, h), pixels.shape[1], len(pixels))

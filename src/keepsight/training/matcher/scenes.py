@@ -153,7 +153,7 @@ class Painter:
         random, size, box = self.random, self.size, view.box
         angle = self.angles[pair] + random.normal(0, 0.06 * self.deformation)
         stretch = self.stretches[pair] * math.exp(random.normal(0, 0.04 * self.deformation))
-        shape = np.array(_turned_size(box.w * stretch, box.h / stretch, angle))
+        shape = np.array(turned_size(box.w * stretch, box.h / stretch, angle))
         scale, aspect = (random.standard_t(4, 2) * (0.07, 0.06)).clip(-0.6, 0.6)
         expected = shape * np.exp(
             self.reframing[2:] + 0.7 * self.drifts[pair, 2:] + (scale + aspect, scale - aspect)
@@ -274,7 +274,7 @@ def on_square(bearing: float) -> Matrix:
     return direction / np.abs(direction).max()
 
 
-def _turned_size(w: float, h: float, angle: float) -> tuple[float, float]:
+def turned_size(w: float, h: float, angle: float) -> tuple[float, float]:
     """The box around a turned ellipse: objects rarely fill their boxes' corners."""
     cos, sin = math.cos(angle), math.sin(angle)
     return math.hypot(w * cos, h * sin), math.hypot(w * sin, h * cos)
