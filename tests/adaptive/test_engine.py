@@ -6,9 +6,10 @@ import pytest
 import keepsight
 from keepsight.adaptive.engine import Action
 from keepsight.adaptive.fusion import fuse
+from keepsight.adaptive.motion import Motion
 from keepsight.adaptive.parameters import LONG_DOUBT, PATIENCE
 from keepsight.adaptive.quick import Peak
-from keepsight.adaptive.signals import INDEX
+from keepsight.adaptive.signals import EVIDENCE, INDEX, History, Match
 from keepsight.adaptive.transitions import State, Verdict, is_miss
 from keepsight.box import Box, overlap
 from keepsight.core.frames import as_frame
@@ -68,6 +69,16 @@ def test_conceded_frames_count_as_misses_do():
         return tracker.engine.state, signals[INDEX["doubts"]]
 
     assert after(SURE, conceding=True) == after(ABSENT, conceding=False)
+
+
+def test_a_weak_match_never_becomes_usual():
+    frame, peak = as_frame(SCENE.frame(0)), Peak(FIRST, np.zeros(1), FIRST, 0.5)
+    weak = Match(-1, -1, 0.4, 0, -6, 0.7, 0.1, 0.7)
+    history = History(FIRST, weak)
+    for _ in range(300):
+        history.accustom(FIRST, peak, 1)
+    evidence = dict(zip(EVIDENCE, history.evidence(frame, Motion(FIRST), peak, FIRST, weak), strict=True))
+    assert max(evidence["relative_logit"], evidence["relative_anchor"]) < -5
 
 
 def test_doubt_consults_whatever_the_action():

@@ -38,6 +38,7 @@ MEMORY_RATE = 0.02  # of the averages, for each frame
 ANCHORING = 0.3  # the share of the averages that the first view keeps for good
 VIEW_EVERY = 5  # frames between recent views, for the fixed rules
 USUAL_RATE = 0.06  # of the signals' usual levels
+LEAST_USUAL = 6.0  # of the logits' usual levels: a track that got used to less could stay on anything
 CLUTTER_RATES = 0.01, 0.15  # at which the level of other things' logits falls, and rises
 
 # The search for a lost target

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from keepsight.adaptive.motion import Motion, clearance, distance
-from keepsight.adaptive.parameters import CLUTTER_RATES, REASSURANCE, USUAL_RATE
+from keepsight.adaptive.parameters import CLUTTER_RATES, LEAST_USUAL, REASSURANCE, USUAL_RATE
 from keepsight.adaptive.quick import Peak
 from keepsight.adaptive.response import Candidate
 from keepsight.box import Box, overlap
@@ -133,9 +133,9 @@ class History:
         match, rate, (w, h) = self.match, 1 - (1 - USUAL_RATE) ** frames, self.usual_size
         self._matched_peak, self.usual_size = peak.height, (w + rate * (box.w - w), h + rate * (box.h - h))
         self._usual_peak += rate * (max(peak.height, 0.05) - self._usual_peak)
-        self._usual_logit += rate * (match.logit - self._usual_logit)
+        self._usual_logit += rate * (max(match.logit, LEAST_USUAL) - self._usual_logit)
         self._usual_colour += rate * (match.colour - self._usual_colour)
-        self._usual_anchor += rate / 4 * (self.anchor - self._usual_anchor)
+        self._usual_anchor += rate / 4 * (max(self.anchor, LEAST_USUAL) - self._usual_anchor)
         self._usual_resemblance += rate * (match.resemblance - self._usual_resemblance)
         self._usual_disagreement += rate * (1 - match.agreement - self._usual_disagreement)
 
