@@ -78,8 +78,7 @@ class _NearestEngine(Engine):
         frame.prepare(0, 0, frame.width, frame.height)
         found = ndimage.find_objects(ndimage.label(frame.pixels[..., 1] > 220)[0])
         boxes = [Box(x.start, y.start, x.stop - x.start, y.stop - y.start) for y, x in found]
-        free = [box for box in boxes if not (overlaps(self.neighbours, box) > 0.5).any()]
-        return SimpleNamespace(state=np.zeros(1), boxes=free)
+        return SimpleNamespace(state=np.zeros(1), boxes=boxes)
 
     def apply(self, seen, action):
         distances = [np.hypot(*np.subtract(box.centre, self.box.centre)) for box in seen.boxes]
@@ -87,6 +86,18 @@ class _NearestEngine(Engine):
             return Estimate(self.box, 0.0, True)
         self.box = seen.boxes[np.argmin(distances)]
         return Estimate(self.box, 0.9, False)
+
+
+class _ShunningEngine(_NearestEngine):
+    def observe(self, frame):
+        seen = super().observe(frame)
+        seen.boxes = [box for box in seen.boxes if not (overlaps(self.neighbours, box) > 0.5).any()]
+        return seen
+
+
+def shunning_tracker(radius):
+    """Like `nearest_tracker`, but it keeps off its neighbours' squares."""
+    return Tracker(_ShunningEngine(radius), FixedPolicy(0))
 
 
 def nearest_tracker(radius=12):

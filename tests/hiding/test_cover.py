@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from blobs import SIDE, WIDTH, blob_video, covered, exposed, nearest_tracker, rows_of
+from blobs import SIDE, WIDTH, blob_video, covered, exposed, nearest_tracker, rows_of, shunning_tracker
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -79,7 +79,7 @@ def test_both_are_covered_after_an_exchange_that_the_witness_repeats(find, backw
     rows, target, other = crossing()
     if backward:
         rows, target, other = reversed_rows(rows), target[::-1], other[::-1]
-    cover = find(rows, target, other, radius=40)
+    cover = find(rows, target, other, tracker=shunning_tracker(40))
     assert not exposed(cover, target)
     [told] = spans(cover, Kind.REACH)
     assert len(told) > 40 and share(cover, 0, 99) < 0.08
@@ -88,7 +88,7 @@ def test_both_are_covered_after_an_exchange_that_the_witness_repeats(find, backw
 def test_a_keyframe_after_a_crossing_says_who_came_out(find):
     rows, target, other = crossing()
     rows[-1] = rows[-1]._replace(confidence=1.0)
-    cover = find(rows, target, other, radius=40)
+    cover = find(rows, target, other, tracker=shunning_tracker(40))
     assert 80 in exposed(cover, target) and not cover.stretches
 
 
