@@ -4,7 +4,7 @@
 SURE = 0.6  # from here up it is tracking, and learns
 # Each of these two is a least chance, and the most that a long doubt or absence raises it to
 FOLLOWED = 0.25, 0.5  # from here up a doubtful box is followed; below, the frame is a miss
-FOUND = 0.4, 0.9  # from here up a lost target is found
+FOUND = 0.5, 0.9  # from here up a lost target is found
 USUAL_DOUBT, USUAL_ABSENCE = 6, 20  # frames, after which their odds rise in proportion
 REASSURANCE = 0.9  # of such frames, that still count after each sure one: a find may have been wrong
 OVERRULING = 0.1  # by which the quick filter's box must be likelier than the matcher's, to be taken
